@@ -1,0 +1,193 @@
+/* Arithmetic on IP addresses, GIDs, MACs and P_Keys, for the driver, the DLL and the hooks. */
+#ifndef BASE_ADDRESS_H
+#define BASE_ADDRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <iba/ibat_types.h>
+
+enum {
+    IP_V4_OFFSET = 12,
+    PKEY_FULL_MEMBER = 0x8000
+};
+
+/* To and from network order. Every target is little-endian. */
+static inline uint16_t swap16(uint16_t value)
+{
+    return (uint16_t)(value << 8 | value >> 8);
+}
+
+static inline uint32_t swap32(uint32_t value)
+{
+    return (uint32_t)swap16((uint16_t)value) << 16 | swap16((uint16_t)(value >> 16));
+}
+
+static inline bool bytes_are_zero(const void *bytes, size_t size)
+{
+    uint8_t any = 0;
+
+    for (size_t i = 0; i < size; i++)
+        any |= ((const uint8_t *)bytes)[i];
+    return !any;
+}
+
+/* ---- IP addresses ---- */
+
+static inline IBAT_IP ip_from_v4(const void *four_bytes)
+{
+    IBAT_IP ip = {.Bytes = {[10] = 0xff, [11] = 0xff}};
+
+    memcpy(ip.Bytes + IP_V4_OFFSET, four_bytes, 4);
+    return ip;
+}
+
+static inline IBAT_IP ip_from_v6(const void *sixteen_bytes)
+{
+    IBAT_IP ip;
+
+    memcpy(&ip, sixteen_bytes, sizeof(ip));
+    return ip;
+}
+
+static inline bool ip_equal(const IBAT_IP *a, const IBAT_IP *b)
+{
+    return a->Halves[0] == b->Halves[0] && a->Halves[1] == b->Halves[1];
+}
+
+static inline bool ip_is_v4(const IBAT_IP *ip)
+{
+    return !ip->Halves[0] && (uint32_t)ip->Halves[1] == 0xffff0000U;
+}
+
+/* The IPv4 address in host order. */
+static inline uint32_t ip_v4_value(const IBAT_IP *ip)
+{
+    return swap32((uint32_t)(ip->Halves[1] >> 32));
+}
+
+static inline bool ip_is_wildcard(const IBAT_IP *ip)
+{
+    return ip_is_v4(ip) ? !ip_v4_value(ip) : !ip->Halves[0] && !ip->Halves[1];
+}
+
+static inline bool ip_is_loopback(const IBAT_IP *ip)
+{
+    if (ip_is_v4(ip))
+        return ip->Bytes[IP_V4_OFFSET] == 127;
+    return !ip->Halves[0] && ip->Halves[1] == (uint64_t)1 << 56;
+}
+
+static inline bool ip_is_multicast(const IBAT_IP *ip)
+{
+    return ip_is_v4(ip) ? ip->Bytes[IP_V4_OFFSET] >> 4 == 0xe : ip->Bytes[0] == 0xff;
+}
+
+/* 255.255.255.255. A subnet's broadcast address takes a prefix length to recognise. */
+static inline bool ip_is_broadcast(const IBAT_IP *ip)
+{
+    return ip_is_v4(ip) && ip_v4_value(ip) == UINT32_MAX;
+}
+
+/* Could be one remote host's. */
+static inline bool ip_is_unicast(const IBAT_IP *ip)
+{
+    return !ip_is_wildcard(ip) && !ip_is_loopback(ip) && !ip_is_multicast(ip) &&
+           !ip_is_broadcast(ip);
+}
+
+/* fe80::/10 */
+static inline bool ip_is_link_local(const IBAT_IP *ip)
+{
+    return ip->Bytes[0] == 0xfe && (ip->Bytes[1] & 0xc0) == 0x80;
+}
+
+/* Means nothing without an interface: fe80::/10, and groups of interface or link scope. */
+static inline bool ip_needs_scope(const IBAT_IP *ip)
+{
+    return ip_is_link_local(ip) || (ip->Bytes[0] == 0xff && (ip->Bytes[1] & 0xf) <= 2);
+}
+
+/* Leading bits that are equal, out of 128. */
+static inline unsigned ip_common_bits(const IBAT_IP *a, const IBAT_IP *b)
+{
+    unsigned bits = 0;
+
+    for (size_t i = 0; i < sizeof(a->Bytes); i++, bits += 8) {
+        unsigned difference = a->Bytes[i] ^ b->Bytes[i];
+
+        if (!difference)
+            continue;
+        for (; !(difference & 0x80); difference <<= 1)
+            bits++;
+        break;
+    }
+    return bits;
+}
+
+/* ---- GIDs, MACs and P_Keys ---- */
+
+static inline bool gid_equal(const IBAT_GID *a, const IBAT_GID *b)
+{
+    return a->unicast.prefix == b->unicast.prefix &&
+           a->unicast.interface_id == b->unicast.interface_id;
+}
+
+static inline bool gid_is_zero(const IBAT_GID *gid)
+{
+    return !gid->unicast.prefix && !gid->unicast.interface_id;
+}
+
+static inline bool gid_is_multicast(const IBAT_GID *gid)
+{
+    return gid->raw[0] == 0xff;
+}
+
+static inline bool mac_equal(const uint8_t *a, const uint8_t *b)
+{
+    return memcmp(a, b, IBAT_MAC_LEN) == 0;
+}
+
+/* This and every other P_Key here is in network order. */
+static inline uint16_t pkey_as_full_member(uint16_t pkey)
+{
+    return pkey | swap16(PKEY_FULL_MEMBER);
+}
+
+/* The IPoIB MGID of a multicast address, or of the broadcast group for any other IPv4 address
+ * (RFC 4391, section 4). */
+static inline IBAT_GID gid_of_group(const IBAT_IP *group, uint16_t pkey, uint8_t scope)
+{
+    IBAT_GID gid = {.raw = {0xff, (uint8_t)(0x10 | scope), ip_is_v4(group) ? 0x40 : 0x60, 0x1b}};
+
+    pkey = pkey_as_full_member(pkey);
+    memcpy(gid.raw + 4, &pkey, sizeof(pkey));
+    if (!ip_is_v4(group)) {
+        memcpy(gid.raw + 6, group->Bytes + 6, 10);
+    } else if (ip_is_multicast(group)) {
+        memcpy(gid.raw + IP_V4_OFFSET, group->Bytes + IP_V4_OFFSET, 4);
+        gid.raw[IP_V4_OFFSET] &= 0x0f;
+    } else {
+        memset(gid.raw + IP_V4_OFFSET, 0xff, 4);
+    }
+    return gid;
+}
+
+/* The Ethernet address of the same. */
+static inline void mac_of_group(const IBAT_IP *group, uint8_t mac[IBAT_MAC_LEN])
+{
+    static const uint8_t v4_groups[] = {0x01, 0x00, 0x5e};
+
+    memcpy(mac + 2, group->Bytes + IP_V4_OFFSET, 4);
+    if (!ip_is_v4(group)) {
+        mac[0] = mac[1] = 0x33;
+    } else if (ip_is_multicast(group)) {
+        memcpy(mac, v4_groups, sizeof(v4_groups));
+        mac[3] &= 0x7f;
+    } else {
+        memset(mac, 0xff, IBAT_MAC_LEN);
+    }
+}
+
+#endif

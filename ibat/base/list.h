@@ -1,0 +1,66 @@
+/* An intrusive, circular, doubly linked list. The head is a link like any other. */
+#ifndef BASE_LIST_H
+#define BASE_LIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct list {
+    struct list *next, *previous;
+};
+
+/* The body may remove the link that it is given, and no other. */
+#define LIST_FOR_EACH(link, head) \
+    for (struct list *link = (head)->next, *link##_next = link->next; link != (head); \
+         link = link##_next, link##_next = link->next)
+
+static inline void list_init(struct list *head)
+{
+    head->next = head->previous = head;
+}
+
+/* Of a head: it has no members. Of a member: it is on no list. */
+static inline bool list_is_empty(const struct list *head)
+{
+    return head->next == head;
+}
+
+static inline void list_append(struct list *head, struct list *link)
+{
+    link->next = head;
+    link->previous = head->previous;
+    head->previous->next = link;
+    head->previous = link;
+}
+
+/* Removing twice is harmless. */
+static inline void list_remove(struct list *link)
+{
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+    list_init(link);
+}
+
+static inline void list_move_to_end(struct list *head, struct list *link)
+{
+    list_remove(link);
+    list_append(head, link);
+}
+
+/* Removes and returns the first member, or NULL. */
+static inline struct list *list_pop(struct list *head)
+{
+    struct list *link = head->next;
+
+    if (link == head)
+        return NULL;
+    head->next = link->next;
+    link->next->previous = head;
+    list_init(link);
+    return link;
+}
+
+#endif

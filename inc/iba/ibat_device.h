@@ -1,0 +1,267 @@
+/* IBAT's own ioctls. Layouts are the same on x86 and x64.
+ *
+ * Every input starts with IBAT_DEVICE_VERSION and has exactly the length shown. The public device,
+ * \\.\ibat, answers questions. The control device, \\.\ibatctl, also takes orders, and only SYSTEM
+ * and administrators can open it. */
+#ifndef IBA_IBAT_DEVICE_H
+#define IBA_IBAT_DEVICE_H
+
+#include <iba/ib_at_ioctl.h>
+
+#define IBAT_DEVICE_VERSION 1
+
+#define IBAT_CONTROL_DEV_NAME L"\\Device\\ibatctl"
+#define IBAT_CONTROL_DOS_DEV_NAME L"\\DosDevices\\Global\\ibatctl"
+#define IBAT_CONTROL_WIN32_NAME L"\\\\.\\ibatctl"
+#define IBAT_CONTROL_SDDL "D:P(A;;FA;;;SY)(A;;FA;;;BA)"
+
+#define IBAT_MAX_BATCH 1024               /* entries in one LOOKUP or GET_PATHS */
+#define IBAT_MAX_PENDING_PER_PROCESS 1024 /* beyond either: ERROR_NOT_ENOUGH_QUOTA */
+#define IBAT_MAX_PENDING 16384
+#define IBAT_REMEMBERED_CHANGES 1024
+
+/* The whole input of a request that has no arguments. */
+typedef struct IBAT_REQUEST {
+    UINT32 Version;
+} IBAT_REQUEST;
+
+/* Starts the input and the output of a request that carries an array. */
+typedef struct IBAT_ARRAY {
+    UINT32 Version;
+    UINT32 Count;
+    UINT64 TopologyGeneration; /* out: as GET_TOPOLOGY would give it now */
+} IBAT_ARRAY;
+
+/* ---- Versions, settings and counters ---- */
+
+/* The driver reads these at start from DWORD values of the same names in its service's Parameters
+ * key, and uses the default for one that is missing or out of range. */
+typedef struct IBAT_SETTINGS {
+    UINT32 AgeLimitMs; /* how long a process trusts what it read from the IP stack */
+    UINT32 DeadlineMs; /* how long a lookup waits unless its caller says otherwise */
+    UINT32 SaLimit;    /* path queries in flight on one port */
+    UINT32 Reserved[5];
+} IBAT_SETTINGS;
+
+#define IBAT_DEFAULT_AGE_LIMIT_MS 2000
+#define IBAT_MAX_AGE_LIMIT_MS 3600000
+#define IBAT_DEFAULT_DEADLINE_MS 3000
+#define IBAT_MAX_DEADLINE_MS 600000
+#define IBAT_DEFAULT_SA_LIMIT 8
+#define IBAT_MAX_SA_LIMIT 256 /* each setting is at least 1 */
+
+/* Optional parts of the driver. */
+#define IBAT_DRIVER_WAITS 0x1      /* WAIT_CHANGE; without it a client cannot cache */
+#define IBAT_DRIVER_SOLICITS 0x2   /* IBAT_LOOKUP_SOLICIT */
+#define IBAT_DRIVER_PATHS 0x4      /* GET_PATHS */
+#define IBAT_DRIVER_NEIGHBOURS 0x8 /* LOOKUP on RoCE */
+
+/* IBAT_REQUEST -> IBAT_DRIVER_INFO. Answers whatever the version in the request. */
+#define IOCTL_IBAT_GET_INFO IOCTL_IBAT(0x20)
+
+typedef struct IBAT_DRIVER_INFO {
+    UINT32 OldestVersion; /* of the ioctls in this header */
+    UINT32 NewestVersion;
+    UINT32 OldestLegacyVersion; /* of those in ib_at_ioctl.h */
+    UINT32 NewestLegacyVersion;
+    UINT32 Capabilities;
+    UINT32 Reserved;
+    UINT64 Generation; /* counts changes */
+    IBAT_SETTINGS Settings;
+} IBAT_DRIVER_INFO;
+
+/* IBAT_REQUEST -> IBAT_STATISTICS. Later releases append fields, as far as the buffer goes. */
+#define IOCTL_IBAT_GET_STATISTICS IOCTL_IBAT(0x21)
+
+typedef struct IBAT_STATISTICS {
+    /* At present: */
+    UINT64 Interfaces;
+    UINT64 Endpoints;
+    UINT64 Neighbours;
+    UINT64 Paths;
+    UINT64 Mappings;
+    UINT64 PendingRequests;
+    UINT64 SaInFlight;
+    UINT64 Bytes; /* of pool, without the system's overhead */
+    /* Since the driver started: */
+    UINT64 Ioctls;
+    UINT64 Lookups;
+    UINT64 Changes;
+    UINT64 Solicitations;
+    UINT64 Throttled;   /* solicitations and path queries put off by a rate limit */
+    UINT64 LateReplies; /* held back because a newer claim stood */
+    UINT64 Evictions;
+    UINT64 SaQueries; /* sent, retries included */
+    UINT64 SaRetries;
+    UINT64 SaTimeouts;
+    UINT64 SaMostInFlight; /* on one port */
+} IBAT_STATISTICS;
+
+/* ---- Changes ---- */
+
+/* IBAT_WAIT -> IBAT_CHANGES, with room for one change or more. METHOD_OUT_DIRECT.
+ * Pends until the driver's generation differs from the one given. */
+#define IOCTL_IBAT_WAIT_CHANGE (IOCTL_IBAT(0x22) | 2u)
+
+typedef struct IBAT_WAIT {
+    UINT32 Version;
+    UINT32 Reserved;
+    UINT64 Generation;
+} IBAT_WAIT;
+
+typedef struct IBAT_CHANGES {
+    UINT32 Ready; /* set to 1 before the request completes, so a caller may poll it */
+    UINT32 Count;
+    UINT64 Generation; /* after these changes; give it to the next wait */
+    /* IBAT_CHANGE[Count] */
+} IBAT_CHANGES;
+
+/* ---- This host ---- */
+
+/* IBAT_REQUEST -> IBAT_TOPOLOGY, all of one moment. If Size exceeds the buffer, the header alone
+ * is returned, with counts of 0. */
+#define IOCTL_IBAT_GET_TOPOLOGY IOCTL_IBAT(0x23)
+
+typedef struct IBAT_LOCAL_ADDRESS {
+    IBAT_IP Ip;
+    UINT32 ScopeId;
+    UINT32 InterfaceId;
+} IBAT_LOCAL_ADDRESS;
+
+typedef struct IBAT_TOPOLOGY {
+    UINT32 Size;
+    UINT32 InterfaceCount;
+    UINT32 AddressCount;
+    UINT32 GidCount;
+    UINT64 Generation; /* of the last change to anything in this reply */
+    IBAT_SETTINGS Settings;
+    /* IBAT_INTERFACE[InterfaceCount], oldest first; IBAT_LOCAL_ADDRESS[AddressCount];
+     * IBAT_GID_ENTRY[GidCount], by port and index */
+} IBAT_TOPOLOGY;
+
+/* ---- Peers ---- */
+
+/* IBAT_ARRAY and IBAT_LOOKUP[Count] -> the same, filled in. Never pends. */
+#define IOCTL_IBAT_LOOKUP IOCTL_IBAT(0x24)
+
+#define IBAT_LOOKUP_MAC 0x1     /* also find the endpoint that has Mac */
+#define IBAT_LOOKUP_SOLICIT 0x2 /* have the adapter ask for Address, from Source */
+
+#define IBAT_FOUND_INTERFACE 0x01 /* without it nothing else is set */
+#define IBAT_FOUND_MAPPING 0x02   /* Gid is an administrator's mapping for Address */
+#define IBAT_FOUND_MAC 0x04       /* Gid is the endpoint that has Mac */
+#define IBAT_FOUND_CLAIM 0x08     /* the Claim fields hold who last claimed Address */
+#define IBAT_FOUND_SOLICITED 0x10 /* a solicitation is on its way; else try again later */
+#define IBAT_FOUND_CONTESTED 0x20 /* another endpoint has answered for Address too */
+
+typedef struct IBAT_LOOKUP {
+    /* In: */
+    UINT32 InterfaceId;
+    UINT32 Flags;
+    IBAT_IP Address;
+    IBAT_IP Source;
+    UINT8 Mac[IBAT_MAC_LEN];
+    /* Out: */
+    UINT8 ClaimMac[IBAT_MAC_LEN];
+    UINT32 ClaimSerial; /* differs each time that the claim is heard; 0 with no claim */
+    UINT32 Found;
+    UINT32 Reserved;
+    IBAT_GID Gid;
+    IBAT_GID ClaimGid; /* InfiniBand */
+} IBAT_LOOKUP;
+
+/* IBAT_ARRAY and IBAT_PATH_LOOKUP[Count] -> the same, filled in. Never pends: repeat a lookup that
+ * is IBAT_PATH_PENDING. A query that nobody has asked after for a second is abandoned. */
+#define IOCTL_IBAT_GET_PATHS IOCTL_IBAT(0x25)
+
+#define IBAT_PATH_QUERY 0x1   /* ask the SA if the path is not known */
+#define IBAT_PATH_REFRESH 0x2 /* forget it first; cleared in the reply once that is done */
+
+#define IBAT_PATH_UNKNOWN 0
+#define IBAT_PATH_PENDING 1
+#define IBAT_PATH_FOUND 2
+#define IBAT_PATH_NONE 3
+#define IBAT_PATH_SA_SILENT 4
+#define IBAT_PATH_NO_INTERFACE 5
+
+typedef struct IBAT_PATH_LOOKUP {
+    UINT32 InterfaceId;
+    UINT32 Flags;
+    UINT32 State; /* out */
+    UINT32 Reserved;
+    IBAT_PATH_BLOB Path; /* in: the destination GID; out: the rest, if found */
+} IBAT_PATH_LOOKUP;
+
+/* ---- Listings ---- */
+
+/* IBAT_PAGE -> IBAT_PAGE and entries, with room for IBAT_MIN_PAGE or more. Start with Cursor 0 and
+ * repeat with the reply's until that is 0. A table that grows meanwhile may repeat an entry. */
+#define IOCTL_IBAT_LIST_NEIGHBOURS IOCTL_IBAT(0x26) /* IBAT_NEIGHBOUR */
+#define IOCTL_IBAT_LIST_PATHS IOCTL_IBAT(0x27)      /* IBAT_PATH_LOOKUP */
+#define IOCTL_IBAT_LIST_MAPPINGS IOCTL_IBAT(0x28)   /* IBAT_MAPPING */
+
+#define IBAT_MIN_PAGE 64
+
+typedef struct IBAT_PAGE {
+    UINT32 Version;
+    UINT32 Count; /* out */
+    UINT64 Cursor;
+} IBAT_PAGE;
+
+typedef struct IBAT_NEIGHBOUR {
+    IBAT_IP Address;
+    IBAT_GID Gid;      /* zero on RoCE */
+    IBAT_GID RivalGid; /* another GID that claimed Address in the last minute, or zero */
+    UINT32 InterfaceId;
+    UINT32 AgeMs; /* since it was last heard */
+    UINT8 Mac[IBAT_MAC_LEN];
+    UINT16 Lid;
+} IBAT_NEIGHBOUR;
+
+typedef struct IBAT_MAPPING {
+    IBAT_IP Address;
+    IBAT_GID Gid;
+} IBAT_MAPPING;
+
+/* ---- Orders, for the control device alone. None has output; one that fails changes nothing. ----
+ */
+
+/* IBAT_ARRAY and IBAT_MAPPING[Count]. Each replaces a mapping for an equal address. */
+#define IOCTL_IBAT_ADD_MAPPINGS IOCTL_IBAT(0x40)
+
+/* IBAT_ARRAY and IBAT_IP[Count]; a count of 0 removes all. ERROR_NOT_FOUND if one is not mapped. */
+#define IOCTL_IBAT_REMOVE_MAPPINGS IOCTL_IBAT(0x41)
+
+/* IBAT_ATTACH and IBAT_ADDRESS[Count]. Declares an InfiniBand port for an interface that has no
+ * hooks, replacing an earlier declaration for its LUID. ERROR_ALREADY_EXISTS if it has hooks. */
+#define IOCTL_IBAT_ATTACH IOCTL_IBAT(0x42)
+
+typedef struct IBAT_ATTACH {
+    UINT32 Version;
+    UINT32 Count;
+    IBAT_INTERFACE_IDENTITY Identity; /* Luid is not 0; Capabilities are ignored */
+    IBAT_INTERFACE_STATE State;
+} IBAT_ATTACH;
+
+/* IBAT_DETACH. ERROR_NOT_FOUND if nothing is declared for the LUID. */
+#define IOCTL_IBAT_DETACH IOCTL_IBAT(0x43)
+
+typedef struct IBAT_DETACH {
+    UINT32 Version;
+    UINT32 Reserved;
+    UINT64 Luid;
+} IBAT_DETACH;
+
+/* IBAT_REQUEST. Forgets neighbours and paths, and empties the cache of every process. */
+#define IOCTL_IBAT_FLUSH IOCTL_IBAT(0x44)
+
+/* IBAT_CONFIGURE. Lasts until the driver stops. */
+#define IOCTL_IBAT_CONFIGURE IOCTL_IBAT(0x45)
+
+typedef struct IBAT_CONFIGURE {
+    UINT32 Version;
+    UINT32 Reserved;
+    IBAT_SETTINGS Settings;
+} IBAT_CONFIGURE;
+
+#endif
