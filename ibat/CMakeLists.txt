@@ -2,3 +2,8 @@
 add_library(ibat_base INTERFACE)
 target_include_directories(ibat_base INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(ibat_base INTERFACE ibat_headers)
+
+add_subdirectory(core)
+if(WIN32)
+  add_subdirectory(driver)
+endif()

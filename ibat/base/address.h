@@ -109,6 +109,19 @@ static inline bool ip_needs_scope(const IBAT_IP *ip)
     return ip_is_link_local(ip) || (ip->Bytes[0] == 0xff && (ip->Bytes[1] & 0xf) <= 2);
 }
 
+/* A loopback address on one side stands for the address on the other. Returns true if neither side
+ * names an address, which leaves the choice of interface to the caller. */
+static inline bool ip_apply_loopback(IBAT_IP *source, IBAT_IP *destination)
+{
+    if (ip_is_loopback(destination) && (ip_is_loopback(source) || ip_is_wildcard(source)))
+        return true;
+    if (ip_is_loopback(destination))
+        *destination = *source;
+    else if (ip_is_loopback(source))
+        *source = *destination;
+    return false;
+}
+
 /* Leading bits that are equal, out of 128. */
 static inline unsigned ip_common_bits(const IBAT_IP *a, const IBAT_IP *b)
 {

@@ -82,7 +82,7 @@ typedef struct IBAT_STATISTICS {
     UINT64 Mappings;
     UINT64 PendingRequests;
     UINT64 SaInFlight;
-    UINT64 Bytes; /* of pool, without the system's overhead */
+    UINT64 Bytes; /* held for endpoints, neighbours and paths, without the pool's overhead */
     /* Since the driver started: */
     UINT64 Ioctls;
     UINT64 Lookups;
@@ -99,7 +99,7 @@ typedef struct IBAT_STATISTICS {
 
 /* ---- Changes ---- */
 
-/* IBAT_WAIT -> IBAT_CHANGES, with room for one change or more. METHOD_OUT_DIRECT.
+/* IBAT_WAIT -> IBAT_CHANGES, with room for 1 to IBAT_REMEMBERED_CHANGES. METHOD_OUT_DIRECT.
  * Pends until the driver's generation differs from the one given. */
 #define IOCTL_IBAT_WAIT_CHANGE (IOCTL_IBAT(0x22) | 2u)
 

@@ -1,0 +1,209 @@
+#include "core/client.h"
+
+static struct table clients;
+static struct list idle_clients, handles, finished;
+
+void client_start(void)
+{
+    core_table_init(&clients);
+    list_init(&idle_clients);
+    list_init(&handles);
+    list_init(&finished);
+}
+
+static void free_client(struct client *client)
+{
+    list_remove(&client->idle);
+    table_remove(&clients, &client->node);
+    seam_free(client);
+}
+
+void client_stop(void)
+{
+    LIST_FOR_EACH (link, &idle_clients)
+        free_client(CONTAINER_OF(link, struct client, idle));
+    table_destroy(&clients);
+}
+
+/* A client outlasts its last handle until its budgets have refilled, or closing would refill them.
+ */
+uint32_t client_expire(uint32_t now)
+{
+    LIST_FOR_EACH (link, &idle_clients) {
+        struct client *client = CONTAINER_OF(link, struct client, idle);
+        uint32_t wait = time_until(client->idle_since + BUDGET_REFILL_MS, now);
+
+        if (wait)
+            return wait;
+        free_client(client);
+    }
+    return CORE_IDLE;
+}
+
+static struct client *client_of(uintptr_t process)
+{
+    uint32_t hash = (uint32_t)hash_mix(core.seed, process);
+    struct client *client;
+
+    TABLE_FOR_EACH (node, &clients, hash) {
+        client = CONTAINER_OF(node, struct client, node);
+        if (client->process == process)
+            return client;
+    }
+    client = core_allocate(sizeof(*client));
+    if (client) {
+        client->process = process;
+        list_init(&client->idle);
+        table_insert(&clients, &client->node, hash);
+    }
+    return client;
+}
+
+enum core_status core_open(uintptr_t process, bool control, struct handle **handle)
+{
+    struct handle *opened = core_allocate(sizeof(*opened));
+    enum core_status status = CORE_NO_MEMORY;
+
+    if (!opened)
+        return status;
+    opened->control = control;
+    list_init(&opened->requests);
+    seam_lock();
+    if (core.running)
+        opened->client = client_of(process);
+    else
+        status = CORE_NOT_RUNNING;
+    if (opened->client) {
+        opened->client->handles++;
+        list_remove(&opened->client->idle);
+        list_append(&handles, &opened->link);
+        status = CORE_OK;
+    }
+    seam_unlock();
+    if (status == CORE_OK)
+        *handle = opened;
+    else
+        seam_free(opened);
+    return status;
+}
+
+static void end_requests(struct handle *handle)
+{
+    handle->closing = true;
+    LIST_FOR_EACH (link, &handle->requests)
+        pending_finish(CONTAINER_OF(link, struct pending, of_handle), CORE_CANCELLED, 0);
+}
+
+static void free_handle(struct handle *handle)
+{
+    struct client *client = handle->client;
+
+    end_requests(handle);
+    list_remove(&handle->link);
+    seam_free(handle);
+    if (--client->handles)
+        return;
+    if (!client->solicitations.spent && !client->sa_queries.spent) {
+        free_client(client);
+        return;
+    }
+    client->idle_since = seam_now();
+    list_append(&idle_clients, &client->idle);
+    core.has_work = true;
+}
+
+void core_cleanup(struct handle *handle)
+{
+    seam_lock();
+    end_requests(handle);
+    seam_unlock();
+    core_deliver();
+}
+
+void core_close(struct handle *handle)
+{
+    seam_lock();
+    free_handle(handle);
+    seam_unlock();
+    core_deliver();
+}
+
+void client_close_all(void)
+{
+    LIST_FOR_EACH (link, &handles)
+        free_handle(CONTAINER_OF(link, struct handle, link));
+}
+
+enum core_status pending_begin(const struct core_call *call, size_t size, struct pending **pending)
+{
+    struct handle *handle = call->handle;
+    struct pending *begun;
+
+    if (handle->closing)
+        return CORE_CANCELLED;
+    if (handle->client->pending == IBAT_MAX_PENDING_PER_PROCESS ||
+        core.statistics.PendingRequests == IBAT_MAX_PENDING)
+        return CORE_OVER_LIMIT;
+    begun = core_allocate(size);
+    if (!begun)
+        return CORE_NO_MEMORY;
+    begun->handle = handle;
+    begun->request = call->request;
+    begun->output = call->output;
+    if (!seam_request_arm(call->request, begun)) {
+        seam_free(begun);
+        return CORE_CANCELLED;
+    }
+    list_init(&begun->link);
+    list_append(&handle->requests, &begun->of_handle);
+    handle->client->pending++;
+    core.statistics.PendingRequests++;
+    *pending = begun;
+    return CORE_PENDING;
+}
+
+static void stop_waiting(struct pending *pending)
+{
+    if (!pending->handle)
+        return;
+    if (pending->detach)
+        pending->detach(pending);
+    list_remove(&pending->link);
+    list_remove(&pending->of_handle);
+    pending->handle->client->pending--;
+    pending->handle = NULL;
+    core.statistics.PendingRequests--;
+}
+
+void pending_finish(struct pending *pending, enum core_status status, size_t length)
+{
+    stop_waiting(pending);
+    pending->status = status;
+    pending->length = length;
+    if (seam_request_disarm(pending->request))
+        list_append(&finished, &pending->link);
+}
+
+bool pending_complete_one(void)
+{
+    struct list *link = list_pop(&finished);
+    struct pending *pending;
+
+    if (!link)
+        return false;
+    pending = CONTAINER_OF(link, struct pending, link);
+    seam_unlock();
+    seam_request_complete(pending->request, pending->status, pending->length);
+    seam_free(pending);
+    seam_lock();
+    return true;
+}
+
+void core_cancel(struct pending *pending)
+{
+    seam_lock();
+    stop_waiting(pending);
+    seam_unlock();
+    seam_request_complete(pending->request, CORE_CANCELLED, 0);
+    seam_free(pending);
+}

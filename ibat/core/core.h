@@ -1,0 +1,71 @@
+/* The portable core of ibat.sys, as the driver's shell sees it. */
+#ifndef CORE_CORE_H
+#define CORE_CORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <iba/ibat_device.h>
+#include <iba/ibat_provider.h>
+
+enum core_status {
+    CORE_OK,
+    CORE_PENDING,
+    CORE_INVALID,
+    CORE_BAD_VERSION,
+    CORE_BAD_CODE,
+    CORE_DENIED,
+    CORE_NOT_FOUND,
+    CORE_EXISTS,
+    CORE_NOT_SUPPORTED,
+    CORE_NO_MEMORY,
+    CORE_OVER_LIMIT,
+    CORE_CANCELLED,
+    CORE_NOT_RUNNING,
+    CORE_BAD_SOURCE,
+    CORE_PORT_GONE,
+    CORE_NEIGHBOUR_SILENT,
+    CORE_SA_SILENT,
+    CORE_NO_PATH,
+    CORE_STATUS_COUNT
+};
+
+#define CORE_IDLE UINT32_MAX
+
+struct handle;
+struct pending;
+
+struct core_call {
+    struct handle *handle;
+    void *request; /* the seam's name for this call, should it pend */
+    uint32_t code;
+    const void *input; /* aligned to 8 bytes */
+    size_t input_length;
+    void *output; /* the same memory as input, except with METHOD_OUT_DIRECT */
+    size_t output_length;
+};
+
+/* A setting that is out of range takes its default. The first generation should differ from those
+ * of earlier runs, so that a client which outlives one notices. */
+void core_start(const IBAT_SETTINGS *settings, uint64_t seed, uint64_t first_generation);
+
+/* Once core_work has stopped. Ends every request and frees every handle. */
+void core_stop(void);
+
+/* These three and core_ioctl run at PASSIVE_LEVEL. */
+enum core_status core_open(uintptr_t process, bool control, struct handle **handle);
+void core_cleanup(struct handle *handle); /* ends its requests; may be repeated or left out */
+void core_close(struct handle *handle);
+
+/* Sets *length, unless the result is CORE_PENDING: then seam_request_complete follows. */
+enum core_status core_ioctl(const struct core_call *call, size_t *length);
+void core_cancel(struct pending *pending);
+
+/* Runs timers and adapter callbacks, on one thread at PASSIVE_LEVEL. Returns the milliseconds until
+ * it should run again, or CORE_IDLE. */
+uint32_t core_work(void);
+
+extern const IBAT_PROVIDER core_provider;
+
+#endif

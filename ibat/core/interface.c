@@ -1,0 +1,167 @@
+#include "core/change.h"
+#include "core/gid_table.h"
+#include "core/local_address.h"
+#include "core/query.h"
+
+struct port ports[IBAT_MAX_INTERFACES];
+
+/* An id is a serial number times the size of this array, plus the slot. */
+static struct interface *slots[IBAT_MAX_INTERFACES];
+static uint32_t serial;
+static struct list interfaces;
+static struct table by_port_guid;
+static bool retired;
+
+void interface_start(void)
+{
+    list_init(&interfaces);
+    core_table_init(&by_port_guid);
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        list_init(&ports[i].interfaces);
+        list_init(&ports[i].queued_paths);
+        list_init(&ports[i].sent_paths);
+    }
+}
+
+void interface_stop(void)
+{
+    table_destroy(&by_port_guid);
+}
+
+struct interface *interface_after(const struct interface *interface)
+{
+    struct list *link = interface ? interface->link.next : interfaces.next;
+
+    return link == &interfaces ? NULL : CONTAINER_OF(link, struct interface, link);
+}
+
+struct interface *interface_find(uint32_t id)
+{
+    struct interface *interface = slots[id % COUNT_OF(slots)];
+
+    return interface && interface->id == id ? interface : NULL;
+}
+
+struct port *port_find(uint64_t guid)
+{
+    uint32_t hash = (uint32_t)hash_mix(core.seed, guid);
+
+    TABLE_FOR_EACH (node, &by_port_guid, hash) {
+        struct interface *interface = CONTAINER_OF(node, struct interface, by_port_guid);
+
+        if (interface->identity.PortGuid == guid)
+            return interface->port;
+    }
+    return NULL;
+}
+
+static uint32_t new_id(uint32_t slot)
+{
+    serial = serial % (UINT32_MAX / IBAT_MAX_INTERFACES) + 1;
+    return serial * IBAT_MAX_INTERFACES + slot;
+}
+
+static void retire_id(uint32_t id)
+{
+    query_wake_interface(id);
+    retired = core.has_work = true;
+}
+
+bool interface_take_retirement(void)
+{
+    bool was_retired = retired;
+
+    retired = false;
+    return was_retired;
+}
+
+bool interface_has_left(const struct entry *entry)
+{
+    return !interface_find(entry->interface_id);
+}
+
+static bool fits_port(const IBAT_INTERFACE_IDENTITY *identity, const struct port *port)
+{
+    if (port)
+        return identity->LinkLayer ==
+               CONTAINER_OF(port->interfaces.next, struct interface, of_port)->identity.LinkLayer;
+    return identity->LinkLayer == IBAT_LINK_INFINIBAND || identity->LinkLayer == IBAT_LINK_ROCE;
+}
+
+enum core_status interface_add(const IBAT_INTERFACE_IDENTITY *identity, struct interface **added)
+{
+    struct port *port = port_find(identity->PortGuid);
+    struct interface *interface;
+    uint32_t slot = 0;
+
+    if (!identity->PortGuid || !fits_port(identity, port))
+        return CORE_INVALID;
+    if (core.statistics.Interfaces == IBAT_MAX_INTERFACES)
+        return CORE_OVER_LIMIT;
+    interface = core_allocate(sizeof(*interface));
+    if (!interface)
+        return CORE_NO_MEMORY;
+    while (slots[slot])
+        slot++;
+    for (size_t i = 0; !port; i++)
+        port = list_is_empty(&ports[i].interfaces) ? &ports[i] : NULL;
+
+    interface->port = port;
+    interface->id = new_id(slot);
+    interface->identity = *identity;
+    interface->identity.Partition = pkey_as_full_member(identity->Partition);
+    interface->state.PKey = interface->identity.Partition;
+    slots[slot] = interface;
+    list_append(&interfaces, &interface->link);
+    list_append(&port->interfaces, &interface->of_port);
+    table_insert(&by_port_guid, &interface->by_port_guid,
+                 (uint32_t)hash_mix(core.seed, identity->PortGuid));
+    core.statistics.Interfaces++;
+    change_record(IBAT_CHANGE_INTERFACE, interface, NULL);
+    *added = interface;
+    return CORE_OK;
+}
+
+void interface_remove(struct interface *interface)
+{
+    change_record(IBAT_CHANGE_INTERFACE, interface, NULL);
+    local_address_clear(interface);
+    list_remove(&interface->link);
+    list_remove(&interface->of_port);
+    gid_table_leave(interface);
+    table_remove(&by_port_guid, &interface->by_port_guid);
+    slots[interface->id % COUNT_OF(slots)] = NULL;
+    retire_id(interface->id);
+    core.statistics.Interfaces--;
+    seam_free(interface);
+}
+
+void interface_set_state(struct interface *interface, const IBAT_INTERFACE_STATE *state)
+{
+    IBAT_INTERFACE_STATE clean = *state;
+    bool was_active = interface_is_active(interface);
+
+    /* The state is handed on to clients, whatever the miniport left in it. */
+    memset(clean.Reserved, 0, sizeof(clean.Reserved));
+    memset(clean.Group.Reserved, 0, sizeof(clean.Group.Reserved));
+    memset(clean.Ethernet.Reserved, 0, sizeof(clean.Ethernet.Reserved));
+    if (memcmp(&clean, &interface->state, sizeof(clean)) == 0)
+        return;
+    interface->state = clean;
+    interface->path_epoch++;
+    change_record(IBAT_CHANGE_INTERFACE, interface, NULL);
+    if (was_active && !interface_is_active(interface)) {
+        retire_id(interface->id);
+        interface->id = new_id(interface->id % COUNT_OF(slots));
+    } else {
+        query_wake_interface(interface->id);
+    }
+}
+
+IBAT_PORT_RECORD interface_port_record(const struct interface *interface)
+{
+    return (IBAT_PORT_RECORD){.CaGuid = interface->identity.CaGuid,
+                              .PortGuid = interface->identity.PortGuid,
+                              .PKey = interface->state.PKey,
+                              .PortNum = interface->identity.PortNum};
+}

@@ -1,0 +1,95 @@
+/* An administrator's orders. */
+#include "core/change.h"
+#include "core/ioctl.h"
+#include "core/local_address.h"
+#include "core/mapping.h"
+#include "core/neighbour.h"
+#include "core/path.h"
+
+enum core_status ioctl_add_mappings(struct ioctl *ioctl)
+{
+    return mapping_add(ioctl->elements, ioctl->in.array.Count);
+}
+
+enum core_status ioctl_remove_mappings(struct ioctl *ioctl)
+{
+    return mapping_remove(ioctl->elements, ioctl->in.array.Count);
+}
+
+static struct interface *find_luid(uint64_t luid)
+{
+    FOR_EACH_INTERFACE (interface) {
+        if (interface->identity.Luid == luid)
+            return interface;
+    }
+    return NULL;
+}
+
+enum core_status ioctl_attach(struct ioctl *ioctl)
+{
+    IBAT_ATTACH *attach = &ioctl->in.attach;
+    struct interface *earlier = find_luid(attach->Identity.Luid);
+    struct interface *interface;
+    struct local_address *addresses;
+    enum core_status status;
+
+    if (!attach->Identity.Luid || attach->Identity.LinkLayer != IBAT_LINK_INFINIBAND ||
+        gid_is_zero(&attach->State.Gid))
+        return CORE_INVALID;
+    if (earlier && !interface_is_declared(earlier))
+        return CORE_EXISTS;
+    status = local_address_prepare(ioctl->elements, attach->Count, &addresses);
+    if (status != CORE_OK)
+        return status;
+    attach->Identity.Capabilities = IBAT_INTERFACE_DECLARED;
+    status = interface_add(&attach->Identity, &interface);
+    if (status != CORE_OK) {
+        if (addresses)
+            seam_free(addresses);
+        return status;
+    }
+    if (earlier)
+        interface_remove(earlier);
+    interface_set_state(interface, &attach->State);
+    local_address_set(interface, addresses, attach->Count);
+    return CORE_OK;
+}
+
+enum core_status ioctl_detach(struct ioctl *ioctl)
+{
+    struct interface *interface = find_luid(ioctl->in.detach.Luid);
+
+    if (!interface || !interface_is_declared(interface))
+        return CORE_NOT_FOUND;
+    interface_remove(interface);
+    return CORE_OK;
+}
+
+static bool always(const struct entry *entry)
+{
+    (void)entry;
+    return true;
+}
+
+/* Endpoints stay: MAC -> GID cannot go stale, and version 5 callers have no way to learn it again.
+ */
+enum core_status ioctl_flush(struct ioctl *ioctl)
+{
+    (void)ioctl;
+    store_purge(&paths, always);
+    store_purge(&neighbours, always);
+    seam_lock();
+    change_record(IBAT_CHANGE_EVERYTHING, NULL, NULL);
+    seam_unlock();
+    return CORE_OK;
+}
+
+enum core_status ioctl_configure(struct ioctl *ioctl)
+{
+    if (!core_settings_are_valid(&ioctl->in.configure.Settings))
+        return CORE_INVALID;
+    core.settings = ioctl->in.configure.Settings;
+    core.has_work = true; /* the SA limit may have risen */
+    change_record(IBAT_CHANGE_EVERYTHING, NULL, NULL);
+    return CORE_OK;
+}

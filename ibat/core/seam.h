@@ -1,0 +1,37 @@
+/* All that the core needs from a system. ibat.sys supplies it on WDM, and the tests natively. */
+#ifndef CORE_SEAM_H
+#define CORE_SEAM_H
+
+#include "core/core.h"
+
+/* Non-paged and not zeroed. Both are called with and without the spin lock. */
+void *seam_allocate(size_t size);
+void seam_free(void *memory);
+
+/* The one spin lock. It works before core_start. */
+void seam_lock(void);
+void seam_unlock(void);
+
+/* The one lock that may be held while waiting. PASSIVE_LEVEL, and taken before the spin lock. */
+void seam_mutex_lock(void);
+void seam_mutex_unlock(void);
+
+/* Milliseconds on a clock that never steps back, and wraps. */
+uint32_t seam_now(void);
+
+/* Has core_work called soon. */
+void seam_wake_worker(void);
+
+/* Keeps the driver from unloading. NULL if it is not running. Both are PASSIVE_LEVEL. */
+void *seam_pin_driver(void);
+void seam_unpin_driver(void *pin);
+
+/* Under the spin lock. From arming on, cancelling the request calls core_cancel(pending). Arming
+ * fails if it is cancelled already; disarming fails if core_cancel is on its way. */
+bool seam_request_arm(void *request, struct pending *pending);
+bool seam_request_disarm(void *request);
+
+/* Ends a request that was armed. No lock is held. */
+void seam_request_complete(void *request, enum core_status status, size_t length);
+
+#endif

@@ -1,0 +1,95 @@
+/* The two devices and their names. */
+#include "driver/driver.h"
+#include "base/list.h"
+#include "driver/descriptor.h"
+
+#include <ntiologc.h>
+
+static struct named_device {
+    UNICODE_STRING name, link;
+    bool control;
+    DEVICE_OBJECT *object;
+    bool linked;
+} devices[] = {
+    {.name = RTL_CONSTANT_STRING(IBAT_DEV_NAME), .link = RTL_CONSTANT_STRING(IBAT_DOS_DEV_NAME)},
+    {.name = RTL_CONSTANT_STRING(IBAT_CONTROL_DEV_NAME),
+     .link = RTL_CONSTANT_STRING(IBAT_CONTROL_DOS_DEV_NAME),
+     .control = true},
+};
+
+/* IoCreateDeviceSecure would do this, but it is in a static library of the WDK, not in Windows. */
+static NTSTATUS protect(DEVICE_OBJECT *object, const void *descriptor)
+{
+    HANDLE handle;
+    NTSTATUS status = ObOpenObjectByPointer(object, OBJ_KERNEL_HANDLE, NULL, WRITE_DAC, NULL,
+                                            KernelMode, &handle);
+
+    if (!NT_SUCCESS(status))
+        return status;
+    status = ZwSetSecurityObject(handle, DACL_SECURITY_INFORMATION, (void *)descriptor);
+    ZwClose(handle);
+    return status;
+}
+
+static NTSTATUS create(DRIVER_OBJECT *driver, struct named_device *device)
+{
+    DEVICE_OBJECT *object;
+    NTSTATUS status = IoCreateDevice(driver, sizeof(struct device), &device->name,
+                                     FILE_DEVICE_UNKNOWN, FILE_DEVICE_SECURE_OPEN, FALSE, &object);
+
+    if (!NT_SUCCESS(status))
+        return status;
+    device->object = object;
+    ((struct device *)object->DeviceExtension)->control = device->control;
+    status = protect(object, device->control ? descriptor_control : descriptor_public);
+    if (NT_SUCCESS(status))
+        status = IoCreateSymbolicLink(&device->link, &device->name);
+    device->linked = NT_SUCCESS(status);
+    return status;
+}
+
+/* The event's only string is the name that could not be had, usually because WinOFED has it. */
+static void log_failure(DRIVER_OBJECT *driver, const UNICODE_STRING *name, NTSTATUS status)
+{
+    UCHAR size = (UCHAR)(sizeof(IO_ERROR_LOG_PACKET) + name->MaximumLength);
+    IO_ERROR_LOG_PACKET *packet = IoAllocateErrorLogEntry(driver, size);
+
+    DbgPrint("ibat: cannot create %S: %s (0x%08lx)\n", name->Buffer,
+             status == STATUS_OBJECT_NAME_COLLISION ? "another driver, such as WinOFED's, has it"
+                                                    : "failed",
+             status);
+    if (!packet)
+        return;
+    *packet = (IO_ERROR_LOG_PACKET){.NumberOfStrings = 1,
+                                    .StringOffset = sizeof(*packet),
+                                    .ErrorCode = IO_ERR_CONFIGURATION_ERROR,
+                                    .FinalStatus = status};
+    memcpy(packet + 1, name->Buffer, name->MaximumLength);
+    IoWriteErrorLogEntry(packet);
+}
+
+NTSTATUS devices_start(DRIVER_OBJECT *driver)
+{
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        NTSTATUS status = create(driver, &devices[i]);
+
+        if (!NT_SUCCESS(status)) {
+            log_failure(driver, &devices[i].name, status);
+            devices_stop();
+            return status;
+        }
+    }
+    return STATUS_SUCCESS;
+}
+
+void devices_stop(void)
+{
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        if (devices[i].linked)
+            IoDeleteSymbolicLink(&devices[i].link);
+        if (devices[i].object)
+            IoDeleteDevice(devices[i].object);
+        devices[i].linked = false;
+        devices[i].object = NULL;
+    }
+}

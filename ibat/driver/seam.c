@@ -1,0 +1,93 @@
+/* The core's memory, locks and clock, on WDM. */
+#include "driver/driver.h"
+#include "core/seam.h"
+
+#define POOL_TAG 0x74616249 /* "Ibat" */
+
+/* Windows 8 brought both; the headers hide them when building for older systems. */
+#define NON_PAGED_POOL_NX ((POOL_TYPE)512)
+#define MDL_MAPPING_NO_EXECUTE 0x40000000
+
+static bool started, has_no_execute;
+static KSPIN_LOCK lock; /* zero is unlocked, so it serves before DriverEntry too */
+static KIRQL irql_before_lock;
+static KMUTEX mutex;
+
+void seam_start(void)
+{
+    RTL_OSVERSIONINFOW version = {.dwOSVersionInfoSize = sizeof(version)};
+
+    /* A miniport's import keeps the image, and so this state, from one start to the next. */
+    if (started)
+        return;
+    has_no_execute = NT_SUCCESS(RtlGetVersion(&version)) &&
+                     (version.dwMajorVersion << 8 | version.dwMinorVersion) >= 0x602;
+    KeInitializeMutex(&mutex, 0);
+    started = true;
+}
+
+ULONG seam_no_execute_mapping(void)
+{
+    return has_no_execute ? MDL_MAPPING_NO_EXECUTE : 0;
+}
+
+void *seam_allocate(size_t size)
+{
+    return ExAllocatePoolWithTag(has_no_execute ? NON_PAGED_POOL_NX : NonPagedPool, size, POOL_TAG);
+}
+
+void seam_free(void *memory)
+{
+    ExFreePoolWithTag(memory, POOL_TAG);
+}
+
+void seam_lock(void)
+{
+    KIRQL irql;
+
+    KeAcquireSpinLock(&lock, &irql);
+    irql_before_lock = irql;
+}
+
+void seam_unlock(void)
+{
+    KeReleaseSpinLock(&lock, irql_before_lock);
+}
+
+void seam_mutex_lock(void)
+{
+    KeWaitForSingleObject(&mutex, Executive, KernelMode, FALSE, NULL);
+}
+
+void seam_mutex_unlock(void)
+{
+    KeReleaseMutex(&mutex, FALSE);
+}
+
+uint32_t seam_now(void)
+{
+    LARGE_INTEGER frequency;
+    uint64_t ticks = (uint64_t)KeQueryPerformanceCounter(&frequency).QuadPart;
+
+    return (uint32_t)(ticks / ((uint64_t)frequency.QuadPart / 1000));
+}
+
+/* An open handle is the one thing that defers an unload, and none can be had once it has begun. */
+void *seam_pin_driver(void)
+{
+    static UNICODE_STRING name = RTL_CONSTANT_STRING(IBAT_CONTROL_DEV_NAME);
+    OBJECT_ATTRIBUTES attributes;
+    IO_STATUS_BLOCK outcome;
+    HANDLE handle;
+
+    InitializeObjectAttributes(&attributes, &name, OBJ_KERNEL_HANDLE, NULL, NULL);
+    if (!started || !NT_SUCCESS(ZwOpenFile(&handle, FILE_READ_DATA, &attributes, &outcome,
+                                           FILE_SHARE_READ | FILE_SHARE_WRITE, 0)))
+        return NULL;
+    return handle;
+}
+
+void seam_unpin_driver(void *pin)
+{
+    ZwClose(pin);
+}
