@@ -46,16 +46,15 @@ static struct arp_header make_header(uint8_t hardware, uint8_t operation)
 static uint8_t read_packet(const struct ipoib_rewrite *rewrite, uint8_t hardware, void *packet,
                            size_t size)
 {
+    struct arp_header request = make_header(hardware, REQUEST);
+    struct arp_header reply = make_header(hardware, REPLY);
+
     if (rewrite->length < size)
         return 0;
     memcpy(packet, rewrite->in, size);
-    for (uint8_t operation = REQUEST; operation <= REPLY; operation++) {
-        struct arp_header header = make_header(hardware, operation);
-
-        if (memcmp(packet, &header, sizeof(header)) == 0)
-            return operation;
-    }
-    return 0;
+    if (memcmp(packet, &request, sizeof(request)) == 0)
+        return REQUEST;
+    return memcmp(packet, &reply, sizeof(reply)) == 0 ? REPLY : 0;
 }
 
 static IBAT_STATUS write_packet(struct ipoib_rewrite *rewrite, const void *packet, size_t size)

@@ -95,7 +95,7 @@ static struct ipoib_endpoint *least_recently_heard(const IPOIB_ADAPTER *adapter)
  * the IP stack answers them; so where none is unused, the least used goes. */
 static struct ipoib_endpoint *choose_victim(IPOIB_ADAPTER *adapter)
 {
-    struct ipoib_endpoint *victim = NULL;
+    struct ipoib_endpoint *victim = least_recently_heard(adapter);
     unsigned fewest_uses = UINT8_MAX + 1;
 
     for (unsigned i = 0; i < EVICTION_WINDOW && fewest_uses; i++) {
