@@ -2,11 +2,9 @@ if(NOT WIN32)
   return()
 endif()
 
-find_path(IBAT_LINUX_INCLUDE linux/rtnetlink.h PATHS /usr/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-find_path(IBAT_LINUX_ASM_INCLUDE asm/unistd.h PATHS /usr/include/x86_64-linux-gnu /usr/include
-          REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+# For the Linux kernel's headers, which mingw-w64 lacks.
 set_source_files_properties(linux.c PROPERTIES COMPILE_OPTIONS
-  "-idirafter${IBAT_LINUX_INCLUDE};-idirafter${IBAT_LINUX_ASM_INCLUDE}")
+  "-idirafter/usr/include;-idirafter/usr/include/x86_64-linux-gnu")
 
 add_library(standin_common OBJECT interfaces.c linux.c neighbours.c notify.c resolve.c routes.c rows.c)
 
