@@ -40,12 +40,6 @@ DWORD call_leave(enum standin_call call, DWORD error)
     return error;
 }
 
-DWORD violation(const char *what, DWORD error)
-{
-    state.violation = what;
-    return error;
-}
-
 static void hold(unsigned mask, enum standin_point point)
 {
     AcquireSRWLockExclusive(&lock);

@@ -24,7 +24,11 @@ extern _Atomic int tables;
 DWORD call_enter(enum standin_call call);
 DWORD call_leave(enum standin_call call, DWORD error);
 /* Records what the caller did wrong, and returns the error that Windows gives for it. */
-DWORD violation(const char *what, DWORD error);
+static inline DWORD violation(const char *what, DWORD error)
+{
+    state.violation = what;
+    return error;
+}
 
 /* ---- rows.c ---- */
 
