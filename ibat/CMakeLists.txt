@@ -4,6 +4,7 @@ target_include_directories(ibat_base INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT
 target_link_libraries(ibat_base INTERFACE ibat_headers)
 
 add_subdirectory(core)
+add_subdirectory(dll)
 if(WIN32)
   add_subdirectory(driver)
 endif()

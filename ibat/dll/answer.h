@@ -1,0 +1,71 @@
+/* A question and its answer, in the form that the cache keeps. No system header is needed. */
+#ifndef DLL_ANSWER_H
+#define DLL_ANSWER_H
+
+#include <stddef.h>
+
+#include "base/address.h"
+
+/* Has no padding, and unused fields are zero, so keys are compared as words. */
+struct key {
+    IBAT_IP source; /* with by_slot: the port GUID and the GID index */
+    IBAT_IP destination;
+    uint32_t scope; /* the interface index that a link-local address came with */
+    uint8_t by_slot;
+    uint8_t wants_v1;
+    uint8_t has_traffic_class;
+    uint8_t traffic_class;
+};
+
+enum {
+    PATH_TAIL_OFFSET = offsetof(IBAT_PATH_RECORD, DestinationLid)
+};
+
+struct answer {
+    /* IbatResolve copies no more than these three. */
+    IBAT_GID source_gid, destination_gid;
+    uint16_t pkey;
+
+    uint16_t pkey_index, gid_index, vlan;
+    uint64_t ca_guid, port_guid, luid;
+    IBAT_IP source, next_hop;
+    uint32_t interface_id, interface_index;
+    uint8_t source_mac[IBAT_MAC_LEN], destination_mac[IBAT_MAC_LEN];
+    uint8_t port_number, link_layer, gid_type, has_path;
+    uint8_t path_tail[sizeof(IBAT_PATH_RECORD) - PATH_TAIL_OFFSET]; /* the record after its GIDs */
+};
+
+_Static_assert(sizeof(struct key) == 40 && sizeof(struct answer) == 144, "no padding");
+
+static inline void answer_set_path(struct answer *answer, const IBAT_PATH_RECORD *path)
+{
+    memcpy(answer->path_tail, (const uint8_t *)path + PATH_TAIL_OFFSET, sizeof(answer->path_tail));
+    answer->has_path = true;
+}
+
+static inline void answer_get_path(const struct answer *answer, IBAT_PATH_BLOB *path)
+{
+    path->Record.ServiceId = 0;
+    path->Record.DestinationGid = answer->destination_gid;
+    path->Record.SourceGid = answer->source_gid;
+    memcpy(path->byte + PATH_TAIL_OFFSET, answer->path_tail, sizeof(answer->path_tail));
+}
+
+static inline bool answer_is_outdated_by(const struct answer *answer, const IBAT_CHANGE *change)
+{
+    bool here = change->InterfaceId == answer->interface_id;
+
+    switch (change->Kind) {
+    case IBAT_CHANGE_NEIGHBOUR:
+        return here && ip_equal(&change->Subject.Ip, &answer->next_hop);
+    case IBAT_CHANGE_ENDPOINT:
+        return here && gid_equal(&change->Subject.Gid, &answer->destination_gid);
+    case IBAT_CHANGE_PATH:
+        return here && answer->has_path &&
+               gid_equal(&change->Subject.Gid, &answer->destination_gid);
+    default:
+        return true; /* one interface's change can alter the choice of source on any other */
+    }
+}
+
+#endif

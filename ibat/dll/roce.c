@@ -1,0 +1,99 @@
+#include "dll/roce.h"
+
+enum {
+    HEADER_ROOM = 96, /* what RoCE's headers take of the interface's MTU */
+    LIFETIME = 16,
+    EXACTLY = 2 << 6,
+    REVERSIBLE = 0x80,
+    MTU_256 = 1,
+    MTU_4096 = 5
+};
+
+/* Under v1 an IPv4 group is ff0e::ffff:a.b.c.d. */
+static const uint8_t v1_group_prefix[] = {0xff, 0x0e};
+
+IBAT_IP roce_ip_of_gid(const void *gid)
+{
+    IBAT_IP ip = ip_from_v6(gid), group = ip;
+
+    if (memcmp(gid, v1_group_prefix, sizeof(v1_group_prefix)))
+        return ip;
+    memset(group.Bytes, 0, sizeof(v1_group_prefix));
+    return ip_is_v4(&group) && ip_is_multicast(&group) ? group : ip;
+}
+
+static const IBAT_GID_ENTRY *choose_entry(const struct host *host, const struct lookup *lookup)
+{
+    const struct key *key = &lookup->key;
+    IBAT_GID_FILTER filter = {.Type = key->wants_v1 ? IBAT_GID_ROCE_V1 : IBAT_GID_ROCE_V2};
+
+    if (key->by_slot)
+        return host_gid_in_slot(host, key->source.Halves[0], key->source.Halves[1]);
+    return host_find_gid(host, &lookup->answer.source, &filter, lookup->answer.interface_id);
+}
+
+static uint8_t mtu_within(uint32_t interface_mtu)
+{
+    uint8_t mtu = MTU_4096;
+
+    while (mtu > MTU_256 && (128U << mtu) + HEADER_ROOM > interface_mtu)
+        mtu--;
+    return mtu;
+}
+
+static void build_path(const IBAT_ETHERNET *ethernet, uint8_t hop_limit, struct lookup *lookup)
+{
+    uint8_t traffic_class =
+        lookup->key.has_traffic_class ? lookup->key.traffic_class : ethernet->DefaultTrafficClass;
+    IBAT_PATH_RECORD path = {.FlowAndHops = swap32(hop_limit),
+                             .TrafficClass = traffic_class,
+                             .ReversibleAndCount = REVERSIBLE,
+                             .PKey = lookup->answer.pkey,
+                             .QosAndSl = swap16(ethernet->SlOfDscp[traffic_class >> 2] & 7),
+                             .Mtu = EXACTLY | mtu_within(ethernet->Mtu),
+                             .Rate = EXACTLY,
+                             .Lifetime = EXACTLY | LIFETIME};
+
+    answer_set_path(&lookup->answer, &path);
+}
+
+static void undo_eui64(const IBAT_IP *ip, uint8_t *mac)
+{
+    memcpy(mac, ip->Bytes + 8, 3);
+    memcpy(mac + 3, ip->Bytes + 13, 3);
+    mac[0] ^= 0x02;
+}
+
+IBAT_REASON roce_plan(const struct host *host, const IBAT_INTERFACE *rdma,
+                      const IBAT_IP *destination, struct lookup *lookup)
+{
+    struct answer *answer = &lookup->answer;
+    const IBAT_GID_ENTRY *entry = choose_entry(host, lookup);
+    bool v1 = entry ? entry->Type == IBAT_GID_ROCE_V1 : lookup->key.wants_v1;
+    uint8_t hop_limit = ip_is_v4(destination) ? host->hop_limit_v4 : host->hop_limit_v6;
+
+    if (v1 && !ip_equal(&answer->next_hop, destination))
+        return IBAT_REASON_NOT_ROUTABLE;
+    trace_pass(lookup, IBAT_STEP_ROUTE);
+    if (!entry)
+        return IBAT_REASON_NO_GID_YET;
+    answer->source_gid = entry->Gid;
+    answer->gid_index = entry->Index;
+    answer->gid_type = entry->Type;
+    memcpy(&answer->destination_gid, destination, sizeof(answer->destination_gid));
+    if (v1 && ip_is_multicast(destination)) {
+        hop_limit = 1;
+        if (ip_is_v4(destination))
+            memcpy(&answer->destination_gid, v1_group_prefix, sizeof(v1_group_prefix));
+    } else if (v1 && ip_is_link_local(destination) && lookup->stage == STAGE_NEIGHBOUR) {
+        undo_eui64(destination, answer->destination_mac);
+        lookup->stage = STAGE_PATH;
+    } else if (ip_is_v4(destination) != ip_is_v4(&answer->source)) {
+        return IBAT_REASON_MIXED_FAMILIES; /* the slot's GID and the destination's */
+    } else if (!ip_is_v4(destination) && !host->stack.has_ipv6 &&
+               lookup->stage == STAGE_NEIGHBOUR) {
+        return IBAT_REASON_NO_IPV6;
+    }
+    build_path(&rdma->State.Ethernet, hop_limit, lookup);
+    return IBAT_REASON_NONE;
+}

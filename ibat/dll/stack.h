@@ -1,0 +1,47 @@
+/* A copy of the IP stack's addresses and routes, the same whichever Windows it came from. */
+#ifndef DLL_STACK_H
+#define DLL_STACK_H
+
+#include "dll/runtime.h"
+
+/* Prefix lengths count from the start of an IBAT_IP, so an IPv4 /24 has 120. */
+enum {
+    V4_PREFIX_BITS = IP_V4_OFFSET * 8
+};
+
+struct stack_address {
+    IBAT_IP ip;
+    uint64_t luid; /* 0 on Server 2003 */
+    uint32_t index;
+    unsigned prefix_length;
+    bool usable;    /* neither tentative nor duplicate */
+    bool preferred; /* nor deprecated, nor marked to be skipped as a source */
+};
+
+struct stack_route {
+    IBAT_IP prefix;
+    IBAT_IP gateway; /* a wildcard if on-link */
+    uint64_t metric; /* the route's and its interface's together */
+    uint32_t index;
+    unsigned prefix_length;
+    bool connected;
+};
+
+struct stack {
+    struct stack_address *addresses;
+    struct stack_route *routes;
+    size_t address_count, route_count;
+    bool has_ipv6;
+};
+
+/* Into a zeroed stack, which is to be freed even after a failure. */
+IBAT_REASON stack_read(struct stack *stack);
+void stack_free(struct stack *stack);
+
+/* The route that the stack would choose, of one interface or, with an index of 0, of all. */
+const struct stack_route *stack_best_route(const struct stack *stack, const IBAT_IP *destination,
+                                           uint32_t index);
+
+uint8_t stack_read_hop_limit(ULONG family);
+
+#endif
