@@ -23,6 +23,18 @@ function(ibat_kernel_code target)
   endif()
 endfunction()
 
+# Exports the stdcall functions in a .def file, written Name@bytes, under their bare names.
+function(ibat_exports target file)
+  file(READ ${file} exports)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+    string(REGEX REPLACE "@[0-9]+" "" exports "${exports}")
+  endif()
+  file(CONFIGURE OUTPUT ${target}.def CONTENT "${exports}" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.def)
+  target_link_options(${target} PRIVATE -Wl,--kill-at)
+endfunction()
+
 # ibat_add_driver(NAME SOURCES...) builds NAME.sys.
 function(ibat_add_driver target)
   add_library(${target} SHARED ${ARGN})
@@ -37,6 +49,6 @@ function(ibat_add_driver target)
     set(entry DriverEntry)
   endif()
   target_link_options(${target} PRIVATE -nostdlib
-    -Wl,--subsystem,native:5.2,--entry,${entry},--exclude-all-symbols,--kill-at,--enable-stdcall-fixup)
+    -Wl,--subsystem,native:5.2,--entry,${entry},--exclude-all-symbols)
   target_link_libraries(${target} PRIVATE ntoskrnl hal gcc)
 endfunction()

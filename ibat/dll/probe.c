@@ -24,8 +24,8 @@ static SOCKET open_socket(struct prober *prober, const struct answer *answer, in
     SetHandleInformation((HANDLE)made, HANDLE_FLAG_INHERIT, 0);
     /* Either of these pins the interface. Server 2003 lacks the option, and a default GID is no
      * address to bind to. */
-    setsockopt(made, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_UNICAST_IF : IPV6_UNICAST_IF,
-               (const char *)&index, sizeof(index));
+    setsockopt(made, v4 ? IPPROTO_IP : IPPROTO_IPV6, IP_UNICAST_IF, (const char *)&index,
+               sizeof(index));
     (void)bind(made, (const SOCKADDR *)&source, sockaddr_length(&source));
     if (ioctlsocket(made, FIONBIO, &non_blocking) == 0)
         return made;
