@@ -28,11 +28,12 @@ function(ibat_exports target file)
   file(READ ${file} exports)
   if(CMAKE_SIZEOF_VOID_P EQUAL 8)
     string(REGEX REPLACE "@[0-9]+" "" exports "${exports}")
+  else()
+    string(REGEX REPLACE "([A-Za-z]+)(@[0-9]+)" "\\1\\2 == \\1" exports "${exports}")
   endif()
   file(CONFIGURE OUTPUT ${target}.def CONTENT "${exports}" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.def)
-  target_link_options(${target} PRIVATE -Wl,--kill-at)
 endfunction()
 
 # ibat_add_driver(NAME SOURCES...) builds NAME.sys.

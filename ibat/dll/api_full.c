@@ -132,12 +132,14 @@ static void read_peer(const IBAT_PEER *peer, const IBAT_OPTIONS *options, struct
 HRESULT WINAPI IbatResolveBatch(const IBAT_PEER *peers, UINT32 count, const IBAT_OPTIONS *options,
                                 IBAT_RESULT *results)
 {
-    HRESULT status = count ? result_check(peers ? results : NULL) : S_OK;
+    HRESULT status = peers ? result_check(results) : E_POINTER;
     struct lookup *lookups;
     IBAT_OPTIONS valid;
     UINT32 stride;
 
-    if (FAILED(status) || !count)
+    if (!count)
+        return S_OK;
+    if (FAILED(status))
         return status;
     if (options_read(options, EVERY_FLAG, &valid) || valid.Trace)
         return E_INVALIDARG;

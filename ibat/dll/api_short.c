@@ -12,10 +12,11 @@ static __attribute__((noinline)) HRESULT resolve_cold(const void *source, const 
     struct key key;
     IBAT_REASON reason = key_read(source, destination, &key);
 
-    if (reason)
-        return reason_status(reason);
     lookup_init(&lookup, &key, options->Flags);
-    resolve(&lookup, 1, options);
+    if (reason)
+        lookup.reason = reason;
+    else
+        resolve(&lookup, 1, options);
     *answer = lookup.answer;
     return reason_status(lookup.reason);
 }

@@ -5,6 +5,8 @@ enum {
     DISCARD_PORT = 9
 };
 
+_Static_assert(IP_UNICAST_IF == IPV6_UNICAST_IF, "one option for both families");
+
 /* Winsock is started for each series, so the application's own count of starts is left as it was.
  */
 static SOCKET open_socket(struct prober *prober, const struct answer *answer, int type)

@@ -268,7 +268,7 @@ void round_flush(struct round *round)
     if (!round->count)
         return;
     exchange.array = malloc(sizeof(IBAT_ARRAY) + round->count * sizeof(IBAT_LOOKUP));
-    exchange.askers = malloc(round->count * sizeof(*exchange.askers));
+    exchange.askers = calloc(round->count, sizeof(*exchange.askers));
     if (exchange.array && exchange.askers && round->host) {
         find_next_hops(round, &exchange);
         find_paths(round, &exchange);

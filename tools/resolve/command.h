@@ -23,14 +23,11 @@ struct command command_parse(int argc, char **argv);
 /* The address so many after this one. */
 static inline SOCKADDR_INET address_plus(SOCKADDR_INET address, uint32_t offset)
 {
-    uint8_t *last = address.si_family == AF_INET ? (uint8_t *)&address.Ipv4.sin_addr
-                                                 : address.Ipv6.sin6_addr.s6_addr + IP_V4_OFFSET;
-    uint32_t value;
+    IBAT_IP ip = sockaddr_ip(&address);
+    uint32_t last = swap32(ip_v4_value(&ip) + offset);
 
-    memcpy(&value, last, sizeof(value));
-    value = swap32(swap32(value) + offset);
-    memcpy(last, &value, sizeof(value));
-    return address;
+    memcpy(ip.Bytes + IP_V4_OFFSET, &last, sizeof(last));
+    return sockaddr_from_ip(&ip, address.Ipv6.sin6_scope_id);
 }
 
 #endif
