@@ -42,7 +42,7 @@ static void finish(struct job *job)
     if (job->cancelled)
         request->lookup.reason = IBAT_REASON_CANCELLED;
     runtime_unlock(LOCK_JOBS);
-    if (!QueueUserWorkItem(complete, request, WT_EXECUTEDEFAULT))
+    if (!QueueUserWorkItem(complete, request, WT_EXECUTELONGFUNCTION))
         complete(request);
 }
 
@@ -51,8 +51,8 @@ static IBAT_REASON submit(struct request *request)
     IBAT_REASON reason;
 
     if (resolve_if_cached(&request->lookup))
-        return QueueUserWorkItem(complete, request, WT_EXECUTEDEFAULT) ? IBAT_REASON_NONE
-                                                                       : IBAT_REASON_NO_MEMORY;
+        return QueueUserWorkItem(complete, request, WT_EXECUTELONGFUNCTION) ? IBAT_REASON_NONE
+                                                                            : IBAT_REASON_NO_MEMORY;
     runtime_lock(LOCK_JOBS);
     runtime_table_init(&cancellable);
     reason = engine_submit(&request->job);

@@ -26,10 +26,8 @@ static __attribute__((noinline)) HRESULT resolve_cold(const struct key *key, IBA
 
     lookup_init(&lookup, key, options->Flags);
     lookup.tracer = options->Trace ? &tracer : NULL;
-    if (reason)
-        lookup.reason = reason;
-    else
-        resolve(&lookup, 1, options);
+    lookup_end_if(&lookup, reason);
+    resolve(&lookup, 1, options);
     if (options->Trace) {
         finish_trace(&tracer, lookup.reason);
         *options->Trace = tracer.trace;
@@ -125,8 +123,7 @@ static void read_peer(const IBAT_PEER *peer, const IBAT_OPTIONS *options, struct
 
     options_apply(options, &key);
     lookup_init(lookup, &key, options->Flags);
-    if (reason)
-        lookup->reason = reason;
+    lookup_end_if(lookup, reason);
 }
 
 HRESULT WINAPI IbatResolveBatch(const IBAT_PEER *peers, UINT32 count, const IBAT_OPTIONS *options,

@@ -4,7 +4,8 @@
 #include "dll/reason.h"
 #include "dll/source.h"
 
-/* These calls are rare, and often follow a change that the caller has just made or heard of. */
+/* Lists are asked for seldom, and often follow a change that the caller has just made or heard of.
+ */
 static HRESULT read_host_now(struct host **host)
 {
     IBAT_REASON reason = runtime_start();
@@ -147,20 +148,33 @@ HRESULT WINAPI IbatAddressToPort(const struct sockaddr *address, IBAT_PORT_RECOR
     return source ? S_OK : IBAT_E_NOT_RDMA;
 }
 
+static IBAT_REASON plan_from(uint64_t not_before, struct lookup *lookup)
+{
+    struct host *host;
+    IBAT_REASON reason = host_acquire(not_before, &host);
+
+    if (reason)
+        return reason;
+    reason = plan_make(host, lookup);
+    host_release(host);
+    return reason;
+}
+
 HRESULT WINAPI IbatBestLocalAddress(const struct sockaddr *destination, SOCKADDR_INET *source)
 {
-    struct host *host = NULL;
     struct lookup lookup;
     struct key key;
     IBAT_REASON reason = source ? key_read(NULL, destination, &key) : IBAT_REASON_NULL_ARGUMENT;
-    HRESULT status = reason ? reason_status(reason) : read_host_now(&host);
 
-    if (!host)
-        return status;
+    if (!reason)
+        reason = runtime_start();
+    if (reason)
+        return reason_status(reason);
     lookup_init(&lookup, &key, 0);
-    reason = plan_make(host, &lookup);
+    /* As in a lookup, a failure is believed only from a host that was read during the call. */
+    if (plan_from(0, &lookup))
+        reason = plan_from(runtime_now(), &lookup);
     if (!reason)
         *source = sockaddr_make(&lookup.answer.source, lookup.answer.interface_index);
-    host_release(host);
     return reason_status(reason);
 }

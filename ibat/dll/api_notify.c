@@ -3,6 +3,9 @@
 #include "dll/reason.h"
 #include "dll/watch.h"
 
+/* GCC's analyser loses track of memory that is linked in through one of its members. */
+#pragma GCC diagnostic ignored "-Wanalyzer-malloc-leak"
+
 enum {
     RECONNECT_MS = 100
 };

@@ -13,10 +13,8 @@ static __attribute__((noinline)) HRESULT resolve_cold(const void *source, const 
     IBAT_REASON reason = key_read(source, destination, &key);
 
     lookup_init(&lookup, &key, options->Flags);
-    if (reason)
-        lookup.reason = reason;
-    else
-        resolve(&lookup, 1, options);
+    lookup_end_if(&lookup, reason);
+    resolve(&lookup, 1, options);
     *answer = lookup.answer;
     return reason_status(lookup.reason);
 }

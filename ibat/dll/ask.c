@@ -170,8 +170,13 @@ static bool solicit(struct asking *asking, const struct lookup *lookup)
 
 static bool can_call(const struct lookup *lookup)
 {
-    return blocking_call_for(&lookup->answer.next_hop) && !lookup->hop->call_failed &&
-           !lookup->inquiry.entry_is_static;
+    IBAT_VIA via = blocking_call_for(&lookup->answer.next_hop);
+
+    /* On Server 2003 SendARP fills no entry, and on RoCE no hook would remember the answer. */
+    if (via == IBAT_VIA_SEND_ARP && lookup->answer.link_layer == IBAT_LINK_ROCE &&
+        !lookup->inquiry.entry_is_useless)
+        return false;
+    return via && !lookup->hop->call_failed && !lookup->inquiry.entry_is_static;
 }
 
 static bool call(const struct lookup *lookup)

@@ -1,6 +1,9 @@
 #include "dll/background.h"
 #include "dll/engine.h"
 
+/* GCC's analyser loses track of memory that is linked in through one of its members. */
+#pragma GCC diagnostic ignored "-Wanalyzer-malloc-leak"
+
 enum {
     OUTCOME_MEMORY = 1000 * MS
 };

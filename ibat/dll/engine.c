@@ -53,7 +53,7 @@ static void run_round(void)
 {
     static struct round round;
 
-    round_begin(&round, ROUND_LATER);
+    round_begin(&round, ROUND_SHARED);
     LIST_FOR_EACH (link, &jobs) {
         struct job *job = JOB_AT(link);
 
@@ -229,8 +229,5 @@ void engine_run(const struct job *job)
     IBAT_REASON reason =
         GetCurrentThreadId() == engine_thread ? IBAT_REASON_NO_ANSWER : submit_and_wait(job);
 
-    for (size_t i = 0; reason && i < job->count; i++) {
-        if (lookup_is_pending(&job->lookups[i]))
-            job->lookups[i].reason = reason;
-    }
+    lookups_end_if(job->lookups, job->count, reason);
 }

@@ -1,4 +1,5 @@
 #include "dll/host.h"
+#include "dll/cache.h"
 #include "dll/device.h"
 #include "dll/journal.h"
 #include "dll/watch.h"
@@ -70,14 +71,19 @@ static const struct stack_address *find_in_stack(const struct stack *stack,
     return NULL;
 }
 
-static void join(struct host *host)
+static IBAT_REASON join(struct host *host)
 {
     const IBAT_TOPOLOGY *topology = host->topology;
     const IBAT_LOCAL_ADDRESS *addresses;
+    struct source *sources;
 
     host->interfaces = (const IBAT_INTERFACE *)(topology + 1);
     addresses = (const IBAT_LOCAL_ADDRESS *)(host->interfaces + topology->InterfaceCount);
     host->gids = (const IBAT_GID_ENTRY *)(addresses + topology->AddressCount);
+    sources = calloc(topology->AddressCount + 1, sizeof(*sources));
+    host->sources = sources;
+    if (!sources)
+        return IBAT_REASON_NO_MEMORY;
     for (size_t i = 0; i < topology->AddressCount; i++) {
         struct source source = {.ip = addresses[i].Ip,
                                 .rdma = host_interface(host, addresses[i].InterfaceId)};
@@ -86,19 +92,21 @@ static void join(struct host *host)
             continue;
         source.known = find_in_stack(&host->stack, &source);
         source.index = source.known ? source.known->index : host_index_of(host, source.rdma);
-        host->sources[host->source_count++] = source;
+        sources[host->source_count++] = source;
     }
+    return IBAT_REASON_NONE;
 }
 
-static void read_hop_limits(struct host *host)
+static IBAT_REASON read_hop_limits(struct host *host)
 {
     for (size_t i = 0; i < host->topology->InterfaceCount; i++) {
         if (host->interfaces[i].Identity.LinkLayer == IBAT_LINK_ROCE) {
-            host->hop_limit_v4 = stack_read_hop_limit(AF_INET);
-            host->hop_limit_v6 = stack_read_hop_limit(AF_INET6);
-            return;
+            IBAT_REASON reason = stack_read_hop_limit(AF_INET, &host->hop_limit_v4);
+
+            return reason ? reason : stack_read_hop_limit(AF_INET6, &host->hop_limit_v6);
         }
     }
+    return IBAT_REASON_NONE;
 }
 
 static void drop(struct host *host)
@@ -107,41 +115,63 @@ static void drop(struct host *host)
         return;
     stack_free(&host->stack);
     free(host->topology);
+    free(host->sources);
     free(host);
 }
 
-static IBAT_REASON read_host(bool watched, struct host **result)
+static void drop_current(void)
 {
-    struct host header = {.users = 1,
-                          .watched = watched,
-                          .position = journal_position(),
-                          .read_at = runtime_now(),
-                          .tick = GetTickCount()};
+    drop(current);
+    current = NULL;
+}
+
+static IBAT_REASON fill(struct host *host)
+{
     IBAT_DRIVER_INFO info;
     IBAT_REASON reason = device_connect(&info);
-    struct host *host;
 
+    host->capabilities = info.Capabilities;
     if (!reason)
-        reason = device_get_topology(&header.topology);
+        reason = device_get_topology(&host->topology);
+    if (!reason)
+        reason = stack_read(&host->stack);
+    if (!reason)
+        reason = join(host);
     if (reason)
         return reason;
-    host = malloc(sizeof(*host) + header.topology->AddressCount * sizeof(host->sources[0]));
-    if (!host) {
-        free(header.topology);
-        return IBAT_REASON_NO_MEMORY;
-    }
-    *host = header;
-    host->capabilities = info.Capabilities;
-    reason = stack_read(&host->stack);
-    if (reason) {
-        drop(host);
-        return reason;
-    }
-    join(host);
-    read_hop_limits(host);
     deadline_ms = host->topology->Settings.DeadlineMs;
-    *result = host;
-    return IBAT_REASON_NONE;
+    return read_hop_limits(host);
+}
+
+/* The tick count wraps after 49 days, and an answer that had lain untouched would look young again.
+ */
+static void expire_before_ticks_wrap(uint32_t tick)
+{
+    static uint32_t half;
+
+    if (tick >> 31 != half)
+        cache_apply(&(IBAT_CHANGE){.Kind = IBAT_CHANGE_EVERYTHING}, 1);
+    half = tick >> 31;
+}
+
+static IBAT_REASON read_current(bool watched)
+{
+    IBAT_REASON reason;
+
+    drop_current();
+    current = malloc(sizeof(*current));
+    if (!current)
+        return IBAT_REASON_NO_MEMORY;
+    *current = (struct host){.users = 1,
+                             .watched = watched,
+                             .position = journal_position(),
+                             .read_at = runtime_now(),
+                             .tick = GetTickCount()};
+    expire_before_ticks_wrap(current->tick);
+    reason = fill(current);
+    if (reason)
+        drop_current();
+    return reason;
 }
 
 static bool is_good(const struct host *host, uint64_t not_before)
@@ -162,11 +192,8 @@ IBAT_REASON host_acquire(uint64_t not_before, struct host **host)
         return reason;
     runtime_lock(LOCK_STATE);
     watched = watch_catch_up();
-    if (!watched || !is_good(current, not_before)) {
-        drop(current);
-        current = NULL;
-        reason = read_host(watched, &current);
-    }
+    if (!watched || !is_good(current, not_before))
+        reason = read_current(watched);
     if (current)
         current->users++;
     *host = current;
@@ -184,10 +211,8 @@ void host_release(struct host *host)
 void host_outdate(const struct host *host)
 {
     runtime_lock(LOCK_STATE);
-    if (current == host) {
-        drop(current);
-        current = NULL;
-    }
+    if (current == host)
+        drop_current();
     runtime_unlock(LOCK_STATE);
 }
 

@@ -26,7 +26,7 @@ struct host {
     const IBAT_INTERFACE *interfaces;
     const IBAT_GID_ENTRY *gids;
     size_t source_count;
-    struct source sources[]; /* oldest interface first */
+    struct source *sources; /* oldest interface first */
 };
 
 /* Gives a host that was read at not_before or later; pass 0 for any that is still good. */

@@ -47,8 +47,10 @@ struct lookup {
     bool is_refresh;
     bool refresh_neighbour, refresh_path; /* what is left of it to do */
     bool cacheable;
-    uint32_t tick, lifetime; /* for the cache */
-    uint64_t position;       /* in the journal, before anything was read */
+    uint32_t tick, lifetime;  /* for the cache */
+    uint64_t position;        /* in the journal, before anything was read */
+    bool is_posed;            /* it has a question in the ioctl that is being put together */
+    struct sighting sighting; /* of this round */
     struct inquiry inquiry;
     struct hop *hop;
     struct tracer *tracer; /* or NULL */
@@ -73,6 +75,21 @@ static inline void lookup_init(struct lookup *lookup, const struct key *key, uin
 static inline bool lookup_is_pending(const struct lookup *lookup)
 {
     return lookup->reason == IBAT_REASON_PENDING;
+}
+
+static inline void lookup_end_if(struct lookup *lookup, IBAT_REASON failure)
+{
+    if (failure)
+        lookup->reason = failure;
+}
+
+/* The same for those of several that are pending. */
+static inline void lookups_end_if(struct lookup *lookups, size_t count, IBAT_REASON failure)
+{
+    for (size_t i = 0; failure && i < count; i++) {
+        if (lookup_is_pending(&lookups[i]))
+            lookups[i].reason = failure;
+    }
 }
 
 /* Charges the time since the last mark to a step. */

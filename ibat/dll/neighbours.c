@@ -49,8 +49,10 @@ static struct sighting sighting_of_old_row(const MIB_IPNETROW *row)
 
 static IBAT_REASON make_room(struct neighbour_table *table, size_t count)
 {
-    table->rows = malloc((count + 1) * sizeof(*table->rows));
-    return table->rows ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
+    struct neighbour_row *rows = malloc((count + 1) * sizeof(*rows));
+
+    table->rows = rows;
+    return rows ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
 }
 
 static DWORD read_net_table(void *table, ULONG *size)

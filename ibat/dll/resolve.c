@@ -17,27 +17,37 @@ bool resolve_if_cached(struct lookup *lookup)
     return true;
 }
 
-static bool any_missed(struct lookup *lookups, size_t count)
+static bool any_pending(const struct lookup *lookups, size_t count)
 {
-    bool missed = false;
+    for (size_t i = 0; i < count; i++) {
+        if (lookup_is_pending(&lookups[i]))
+            return true;
+    }
+    return false;
+}
 
+/* The warm path also misses while changes wait to be applied, and they may not concern it. */
+static void try_cache(struct lookup *lookups, size_t count)
+{
     runtime_lock(LOCK_STATE);
     watch_catch_up();
     runtime_unlock(LOCK_STATE);
-    if (count == 1 && lookup_is_pending(lookups))
+    if (count == 1)
         sweep_consider(&lookups->key);
-    for (size_t i = 0; i < count; i++)
-        missed |= lookup_is_pending(&lookups[i]) && !resolve_if_cached(&lookups[i]);
-    return missed;
+    for (size_t i = 0; i < count; i++) {
+        if (lookup_is_pending(&lookups[i]))
+            resolve_if_cached(&lookups[i]);
+    }
 }
 
-/* Returns true if any lookup is left pending. */
-static bool first_round(struct lookup *lookups, size_t count, bool no_wait)
+static void first_round(struct lookup *lookups, size_t count, const IBAT_OPTIONS *options)
 {
+    bool no_wait = options->Flags & IBAT_NO_WAIT;
     struct round round;
-    bool pending = false;
 
-    round_begin(&round, count == 1 ? ROUND_LONE : ROUND_FIRST);
+    /* GetIpNetEntry2 is reported to block on a miss at times, so whoever is in a hurry avoids it.
+     */
+    round_begin(&round, count == 1 && !no_wait && !options->TimeoutMs ? ROUND_LONE : ROUND_SHARED);
     for (size_t i = 0; i < count; i++) {
         if (!lookup_is_pending(&lookups[i]))
             continue;
@@ -46,9 +56,6 @@ static bool first_round(struct lookup *lookups, size_t count, bool no_wait)
         round_add(&round, &lookups[i]);
     }
     round_end(&round);
-    for (size_t i = 0; i < count; i++)
-        pending |= lookup_is_pending(&lookups[i]);
-    return pending;
 }
 
 void resolve(struct lookup *lookups, size_t count, const IBAT_OPTIONS *options)
@@ -56,18 +63,19 @@ void resolve(struct lookup *lookups, size_t count, const IBAT_OPTIONS *options)
     struct job job = {.lookups = lookups,
                       .count = count,
                       .patience = {options->TimeoutMs, options->Tries, count > 1}};
-    bool no_wait = options->Flags & IBAT_NO_WAIT;
-    IBAT_REASON failure = runtime_start();
+    IBAT_REASON failure = any_pending(lookups, count) ? runtime_start() : IBAT_REASON_NONE;
 
-    if (!failure) {
-        job.started = runtime_now();
-        if (!any_missed(lookups, count) || !first_round(lookups, count, no_wait))
-            return;
-        if (!no_wait)
-            engine_run(&job);
-    }
+    lookups_end_if(lookups, count, failure);
+    if (!any_pending(lookups, count))
+        return;
+    job.started = runtime_now();
+    try_cache(lookups, count);
+    if (any_pending(lookups, count))
+        first_round(lookups, count, options);
+    if (any_pending(lookups, count) && !(options->Flags & IBAT_NO_WAIT))
+        engine_run(&job);
     for (size_t i = 0; i < count; i++) {
         if (lookup_is_pending(&lookups[i]))
-            lookups[i].reason = failure ? failure : background_pursue(&lookups[i], &job.patience);
+            lookups[i].reason = background_pursue(&lookups[i], &job.patience);
     }
 }

@@ -8,10 +8,9 @@
 #include "dll/neighbours.h"
 
 enum round_kind {
-    ROUND_LONE,  /* a caller's first look for one peer */
-    ROUND_FIRST, /* the same for several */
-    ROUND_LATER, /* the engine's */
-    ROUND_SWEEP  /* renews expired answers, so it must not make the SA be asked either */
+    ROUND_SHARED,
+    ROUND_LONE, /* for one peer, whose neighbour entry may be read by itself */
+    ROUND_SWEEP /* renews expired answers, so it must not make the SA be asked either */
 };
 
 struct round {

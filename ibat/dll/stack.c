@@ -232,12 +232,14 @@ const struct stack_route *stack_best_route(const struct stack *stack, const IBAT
     return best;
 }
 
-uint8_t stack_read_hop_limit(ULONG family)
+IBAT_REASON stack_read_hop_limit(ULONG family, uint8_t *hop_limit)
 {
     MIB_IPSTATS statistics;
+    DWORD error = GetIpStatisticsEx(&statistics, family);
 
-    if (GetIpStatisticsEx(&statistics, family) != NO_ERROR || !statistics.dwDefaultTTL ||
-        statistics.dwDefaultTTL > UINT8_MAX)
-        return WINDOWS_HOP_LIMIT;
-    return (uint8_t)statistics.dwDefaultTTL;
+    *hop_limit = WINDOWS_HOP_LIMIT;
+    if (error == NO_ERROR && statistics.dwDefaultTTL && statistics.dwDefaultTTL <= UINT8_MAX)
+        *hop_limit = (uint8_t)statistics.dwDefaultTTL;
+    /* This is how some systems say that the family is not installed. */
+    return error == ERROR_INVALID_PARAMETER ? IBAT_REASON_NONE : ip_helper_table_reason(error);
 }

@@ -42,6 +42,6 @@ void stack_free(struct stack *stack);
 const struct stack_route *stack_best_route(const struct stack *stack, const IBAT_IP *destination,
                                            uint32_t index);
 
-uint8_t stack_read_hop_limit(ULONG family);
+IBAT_REASON stack_read_hop_limit(ULONG family, uint8_t *hop_limit);
 
 #endif

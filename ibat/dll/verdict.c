@@ -23,9 +23,10 @@ static bool is_heard(struct inquiry *inquiry, const IBAT_LOOKUP *driver)
            (driver->ClaimSerial && driver->ClaimSerial != inquiry->first_serial);
 }
 
-static IBAT_REASON keep_waiting(struct lookup *lookup, const struct sighting *sighting,
-                                bool mac_is_unknown)
+static IBAT_REASON keep_waiting(struct lookup *lookup, bool mac_is_unknown)
 {
+    const struct sighting *sighting = &lookup->sighting;
+
     lookup->excuse = mac_is_unknown ? IBAT_REASON_PEER_HAS_NO_GID : IBAT_REASON_NO_ANSWER;
     lookup->inquiry.entry_is_useless = sighting_has_mac(sighting) || lookup->refresh_neighbour;
     lookup->inquiry.entry_is_static = sighting->state == SIGHTING_STATIC;
@@ -38,9 +39,9 @@ static IBAT_REASON keep_waiting(struct lookup *lookup, const struct sighting *si
     return IBAT_REASON_NONE;
 }
 
-IBAT_REASON verdict_infiniband(struct lookup *lookup, const struct sighting *sighting,
-                               const IBAT_LOOKUP *driver)
+IBAT_REASON verdict_infiniband(struct lookup *lookup, const IBAT_LOOKUP *driver)
 {
+    const struct sighting *sighting = &lookup->sighting;
     bool has_gid = driver->Found & IBAT_FOUND_MAC, has_claim = driver->Found & IBAT_FOUND_CLAIM;
     bool heard = is_heard(&lookup->inquiry, driver);
 
@@ -58,22 +59,23 @@ IBAT_REASON verdict_infiniband(struct lookup *lookup, const struct sighting *sig
     if (sighting->state == SIGHTING_STATIC) {
         if (has_gid)
             return believe(lookup, &driver->Gid, sighting->mac, sighting->via);
-        keep_waiting(lookup, sighting, true);
+        keep_waiting(lookup, true);
         return heard ? IBAT_REASON_PEER_HAS_NO_GID : IBAT_REASON_NONE;
     }
     if (!heard && (lookup->refresh_neighbour || sighting->state == SIGHTING_SILENT))
-        return keep_waiting(lookup, sighting, false);
+        return keep_waiting(lookup, false);
     /* Whatever the stack has learnt passed the hooks first, so where they differ the claim is
      * newer. */
     if (has_claim && !(has_gid && mac_equal(driver->ClaimMac, sighting->mac)))
         return believe(lookup, &driver->ClaimGid, driver->ClaimMac, IBAT_VIA_DRIVER);
     if (has_gid)
         return believe(lookup, &driver->Gid, sighting->mac, sighting->via);
-    return keep_waiting(lookup, sighting, sighting_has_mac(sighting));
+    return keep_waiting(lookup, sighting_has_mac(sighting));
 }
 
-IBAT_REASON verdict_roce(struct lookup *lookup, const struct sighting *sighting)
+IBAT_REASON verdict_roce(struct lookup *lookup)
 {
+    const struct sighting *sighting = &lookup->sighting;
     bool trusted = !lookup->refresh_neighbour || lookup->inquiry.refreshed ||
                    sighting->state == SIGHTING_STATIC;
 
@@ -81,5 +83,5 @@ IBAT_REASON verdict_roce(struct lookup *lookup, const struct sighting *sighting)
         return IBAT_REASON_BAD_LINK_ADDRESS;
     if (trusted && sighting_has_mac(sighting))
         return believe(lookup, &lookup->answer.destination_gid, sighting->mac, sighting->via);
-    return keep_waiting(lookup, sighting, false);
+    return keep_waiting(lookup, false);
 }

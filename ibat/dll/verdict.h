@@ -4,9 +4,9 @@
 
 #include "dll/lookup.h"
 
-/* Each either moves the lookup to STAGE_PATH, leaves it to wait, or returns a failure. */
-IBAT_REASON verdict_infiniband(struct lookup *lookup, const struct sighting *sighting,
-                               const IBAT_LOOKUP *driver);
-IBAT_REASON verdict_roce(struct lookup *lookup, const struct sighting *sighting);
+/* Given lookup->sighting, each either moves the lookup to STAGE_PATH, leaves it to wait, or returns
+ * a failure. */
+IBAT_REASON verdict_infiniband(struct lookup *lookup, const IBAT_LOOKUP *driver);
+IBAT_REASON verdict_roce(struct lookup *lookup);
 
 #endif
