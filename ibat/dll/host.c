@@ -56,19 +56,21 @@ const IBAT_GID_ENTRY *host_gid_in_slot(const struct host *host, uint64_t port_gu
 }
 
 /* Where either side has no LUID, the address alone says which interface is which. */
-static const struct stack_address *find_in_stack(const struct stack *stack,
-                                                 const struct source *source)
+static void find_in_stack(const struct host *host, struct source *source)
 {
     uint64_t luid = source->rdma->Identity.Luid;
 
-    for (size_t i = 0; i < stack->address_count; i++) {
-        const struct stack_address *address = &stack->addresses[i];
+    for (size_t i = 0; i < host->stack.address_count; i++) {
+        const struct stack_address *address = &host->stack.addresses[i];
 
         if (ip_equal(&address->ip, &source->ip) &&
-            (!luid || !address->luid || address->luid == luid))
-            return address;
+            (!luid || !address->luid || address->luid == luid)) {
+            source->known = address;
+            source->index = address->index;
+            return;
+        }
     }
-    return NULL;
+    source->index = host_index_of(host, source->rdma);
 }
 
 static IBAT_REASON join(struct host *host)
@@ -90,8 +92,7 @@ static IBAT_REASON join(struct host *host)
 
         if (!source.rdma)
             continue;
-        source.known = find_in_stack(&host->stack, &source);
-        source.index = source.known ? source.known->index : host_index_of(host, source.rdma);
+        find_in_stack(host, &source);
         sources[host->source_count++] = source;
     }
     return IBAT_REASON_NONE;

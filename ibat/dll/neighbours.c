@@ -49,10 +49,8 @@ static struct sighting sighting_of_old_row(const MIB_IPNETROW *row)
 
 static IBAT_REASON make_room(struct neighbour_table *table, size_t count)
 {
-    struct neighbour_row *rows = malloc((count + 1) * sizeof(*rows));
-
-    table->rows = rows;
-    return rows ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
+    table->rows = malloc((count + 1) * sizeof(*table->rows));
+    return table->rows ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
 }
 
 static DWORD read_net_table(void *table, ULONG *size)
@@ -117,6 +115,16 @@ static int compare_rows(const void *left, const void *right)
     return order(a->index, b->index);
 }
 
+static struct neighbour_table read_sorted(ADDRESS_FAMILY family)
+{
+    struct neighbour_table table = {.read = true};
+
+    table.failure = read_table(&table, family);
+    if (table.count)
+        qsort(table.rows, table.count, sizeof(*table.rows), compare_rows);
+    return table;
+}
+
 static IBAT_REASON read_entry(uint32_t index, const IBAT_IP *ip, struct sighting *sighting)
 {
     MIB_IPNET_ROW2 row = {.Address = sockaddr_make(ip, index), .InterfaceIndex = index};
@@ -139,12 +147,8 @@ IBAT_REASON neighbours_find(struct neighbours *neighbours, uint32_t index, const
     *sighting = (struct sighting){.state = SIGHTING_NONE};
     if (neighbours->one_by_one && ip_helper.GetIpNetEntry2)
         return read_entry(index, ip, sighting);
-    if (!table->read) {
-        table->read = true;
-        table->failure = read_table(table, ip_is_v4(ip) ? AF_INET : AF_INET6);
-        if (table->count)
-            qsort(table->rows, table->count, sizeof(wanted), compare_rows);
-    }
+    if (!table->read)
+        *table = read_sorted(ip_is_v4(ip) ? AF_INET : AF_INET6);
     if (table->count)
         row = bsearch(&wanted, table->rows, table->count, sizeof(wanted), compare_rows);
     if (row)

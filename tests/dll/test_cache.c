@@ -1,0 +1,123 @@
+/* The cache cannot be emptied, as in life, so each test has peers of its own. */
+#include "peers.h"
+#include "test.h"
+
+static void an_answer_lasts_for_its_lifetime_across_the_tick_wrap(void **state)
+{
+    (void)state;
+    assert_int_equal(read_peer(1, 0), MISS);
+    store_peer(1, 7, UINT32_MAX - 499, 2000);
+    assert_int_equal(read_peer(1, UINT32_MAX), 7);
+    assert_int_equal(read_peer(1, 1499), 7);
+    assert_int_equal(read_peer(1, 1500), MISS);
+    store_peer(1, 8, 1500, 2000);
+    assert_int_equal(read_peer(1, 1500), 8);
+}
+
+static void every_byte_of_the_key_counts(void **state)
+{
+    union cache_answer read;
+
+    (void)state;
+    store_peer(0x10000, 7, 0, 2000);
+    for (size_t i = 0; i < sizeof(struct key); i++) {
+        union cache_key key = key_of_peer(0x10000);
+
+        ((uint8_t *)&key)[i] ^= 0x40;
+        assert_false(cache_read(&key, 0, &read, CACHE_SHORT_WORDS));
+    }
+}
+
+/* An answer made of the byte b has interface id bbbb, and a next hop and a GID of sixteen b's. */
+static void apply(uint32_t kind, uint8_t interface, uint8_t subject)
+{
+    IBAT_CHANGE change = {.Kind = kind, .InterfaceId = interface * 0x01010101U};
+
+    memset(&change.Subject, subject, sizeof(change.Subject));
+    cache_apply(&change, 1);
+}
+
+static void a_change_outdates_only_what_it_names(void **state)
+{
+    static const uint32_t kinds[] = {IBAT_CHANGE_NEIGHBOUR, IBAT_CHANGE_ENDPOINT, IBAT_CHANGE_PATH};
+
+    (void)state;
+    for (size_t i = 0; i < 3; i++) {
+        store_peer(20, 20, 0, 2000);
+        store_peer(21, 21, 0, 2000);
+        apply(kinds[i], 21, 20);
+        assert_int_equal(read_peer(20, 0), 20);
+        apply(kinds[i], 20, 20);
+        assert_int_equal(read_peer(20, 0), MISS);
+        assert_int_equal(read_peer(21, 0), 21);
+    }
+}
+
+static void a_change_of_a_later_releases_kind_outdates_everything(void **state)
+{
+    (void)state;
+    store_peer(30, 30, 0, 2000);
+    apply(1000, 1, 1);
+    assert_int_equal(read_peer(30, 0), MISS);
+}
+
+static size_t times_found_expired(uint32_t peer, uint32_t now)
+{
+    union cache_key wanted = key_of_peer(peer);
+    size_t cursor = 0, times = 0;
+    struct key key;
+    bool had_path;
+
+    while (cache_next_expired(&cursor, now, &key, &had_path))
+        times += !memcmp(&key, &wanted.key, sizeof(key));
+    return times;
+}
+
+static void a_sweep_finds_the_expired_and_not_the_removed(void **state)
+{
+    union cache_key key = key_of_peer(40);
+
+    (void)state;
+    store_peer(40, 40, 100, 2000);
+    assert_int_equal(times_found_expired(40, 2099), 0);
+    assert_int_equal(times_found_expired(40, 2100), 1);
+    cache_remove(&key.key);
+    assert_int_equal(times_found_expired(40, 2100), 0);
+    assert_int_equal(read_peer(40, 100), MISS);
+}
+
+static void past_its_capacity_the_cache_keeps_the_newest(void **state)
+{
+    enum {
+        FIRST = 1000,
+        EXTRA = 5000,
+        END = FIRST + CACHE_CAPACITY + EXTRA
+    };
+    size_t kept = 0;
+
+    (void)state;
+    for (uint32_t peer = FIRST; peer < END; peer++)
+        store_peer(peer, (uint8_t)peer, 0, 2000);
+    for (uint32_t peer = FIRST; peer < END; peer++) {
+        int byte = read_peer(peer, 0);
+
+        if (byte != MISS || peer >= END - EXTRA)
+            assert_int_equal(byte, (uint8_t)peer);
+        kept += byte != MISS;
+    }
+    assert_int_equal(kept, CACHE_CAPACITY);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_answer_lasts_for_its_lifetime_across_the_tick_wrap),
+        cmocka_unit_test(every_byte_of_the_key_counts),
+        cmocka_unit_test(a_change_outdates_only_what_it_names),
+        cmocka_unit_test(a_change_of_a_later_releases_kind_outdates_everything),
+        cmocka_unit_test(a_sweep_finds_the_expired_and_not_the_removed),
+        cmocka_unit_test(past_its_capacity_the_cache_keeps_the_newest),
+    };
+
+    return cmocka_run_group_tests_name("cache", tests, NULL, NULL);
+}
