@@ -1,0 +1,165 @@
+#include "console.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <stdlib.h>
+
+bool console_json;
+
+void console_start(void)
+{
+    _setmode(_fileno(stdout), _O_BINARY);
+    _setmode(_fileno(stderr), _O_BINARY);
+}
+
+static HANDLE handle_of(FILE *stream)
+{
+    return GetStdHandle(stream == stdout ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
+}
+
+bool console_is_terminal(FILE *stream)
+{
+    DWORD mode;
+
+    return GetConsoleMode(handle_of(stream), &mode);
+}
+
+/* No byte gives more than one unit, so a line always fits. */
+static int widen_line(const char *text, wchar_t wide[CONSOLE_MAX_LINE])
+{
+    size_t length = strlen(text);
+
+    return MultiByteToWideChar(CP_UTF8, 0, text, (int)min(length, CONSOLE_MAX_LINE), wide,
+                               CONSOLE_MAX_LINE);
+}
+
+/* C0, DEL and C1, and the marks that reverse the direction of what follows. */
+static bool is_control(wchar_t c)
+{
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+static void write_wide(FILE *stream, const wchar_t *text, int length)
+{
+    static char bytes[CONSOLE_MAX_LINE * 8];
+    DWORD written;
+
+    if (console_is_terminal(stream)) {
+        fflush(stream);
+        WriteConsoleW(handle_of(stream), text, length, &written, NULL);
+        return;
+    }
+    length = WideCharToMultiByte(CP_UTF8, 0, text, length, bytes, sizeof(bytes), NULL, NULL);
+    fwrite(bytes, 1, length, stream);
+}
+
+void console_line(FILE *stream, const char *format, ...)
+{
+    char text[CONSOLE_MAX_LINE];
+    wchar_t wide[CONSOLE_MAX_LINE];
+    wchar_t safe[CONSOLE_MAX_LINE * 6];
+    int used = 0;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    for (int i = 0, length = widen_line(text, wide); i < length; i++) {
+        if (is_control(wide[i]))
+            used += swprintf(safe + used, 7, wide[i] > 0xff ? L"\\u%04x" : L"\\x%02x", wide[i]);
+        else
+            safe[used++] = wide[i];
+    }
+    safe[used++] = L'\n';
+    if (stream == stderr)
+        fflush(stdout);
+    write_wide(stream, safe, used);
+    if (stream == stderr)
+        fflush(stderr);
+}
+
+void console_json_string(const char *text)
+{
+    wchar_t wide[CONSOLE_MAX_LINE];
+
+    putchar('"');
+    for (int i = 0, length = widen_line(text, wide); i < length; i++) {
+        if (wide[i] == '"' || wide[i] == '\\')
+            putchar('\\');
+        if (wide[i] < 0x20 || wide[i] >= 0x7f)
+            printf("\\u%04x", wide[i]);
+        else
+            putchar(wide[i]);
+    }
+    putchar('"');
+}
+
+void fail(enum exit_code code, const char *error, const char *format, ...)
+{
+    char message[CONSOLE_MAX_LINE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    if (console_json) {
+        printf("{\"error\": \"%s\", \"message\": ", error);
+        console_json_string(message);
+        puts("}");
+    } else {
+        console_line(stderr, "ibatctl: %s", message);
+    }
+    exit(code);
+}
+
+void fail_system(DWORD error, const char *action, ...)
+{
+    const DWORD flags =
+        FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK;
+    char what[CONSOLE_MAX_LINE];
+    char words[CONSOLE_MAX_LINE] = "";
+    wchar_t wide[CONSOLE_MAX_LINE / 4];
+    int length = (int)FormatMessageW(flags, NULL, error, 0, wide, ARRAYSIZE(wide), NULL);
+    va_list arguments;
+
+    while (length && wide[length - 1] <= L' ')
+        length--;
+    WideCharToMultiByte(CP_UTF8, 0, wide, length, words, sizeof(words) - 1, NULL, NULL);
+    va_start(arguments, action);
+    vsnprintf(what, sizeof(what), action, arguments);
+    va_end(arguments);
+    if (error == ERROR_ACCESS_DENIED)
+        fail(EXIT_REFUSED, "access_denied",
+             "cannot %s: access is denied; try a prompt that runs as administrator", what);
+    fail(EXIT_REFUSED, "system", "cannot %s: %s (error %lu)", what, words, error);
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+    memory = count < SIZE_MAX / size ? realloc(memory, count * size + 1) : NULL;
+    if (!memory)
+        fail(EXIT_REFUSED, "no_memory", "out of memory");
+    return memory;
+}
+
+wchar_t *wide_from_utf8(const char *text)
+{
+    int size = (int)strlen(text) + 1;
+    wchar_t *wide = reallocate(NULL, size, sizeof(*wide));
+
+    MultiByteToWideChar(CP_UTF8, 0, text, size, wide, size);
+    return wide;
+}
+
+char *utf8_from_wide(const wchar_t *text, size_t length, size_t *size)
+{
+    int needed = WideCharToMultiByte(CP_UTF8, 0, text, (int)length, NULL, 0, NULL, NULL);
+    char *bytes = reallocate(NULL, (size_t)needed + 1, 1);
+
+    WideCharToMultiByte(CP_UTF8, 0, text, (int)length, bytes, needed, NULL, NULL);
+    bytes[needed] = '\0';
+    if (size)
+        *size = needed;
+    return bytes;
+}

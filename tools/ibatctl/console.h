@@ -1,0 +1,41 @@
+/* Text on its way in and out. Inside the program all of it is UTF-8. */
+#ifndef IBATCTL_CONSOLE_H
+#define IBATCTL_CONSOLE_H
+
+#include "common/sockaddr.h"
+
+#define PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, (position) + 1)))
+
+enum {
+    CONSOLE_MAX_LINE = 2048 /* longer text is cut */
+};
+
+enum exit_code {
+    EXIT_REFUSED = 1, /* or unresolved */
+    EXIT_USAGE = 2,
+    EXIT_NO_DRIVER = 3
+};
+
+extern bool console_json;
+
+void console_start(void);
+bool console_is_terminal(FILE *stream);
+
+/* Writes control characters as \x1b, so that no file or name can steer a terminal. */
+void console_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+
+/* A quoted string on standard output, in ASCII, which reads alike in every code page. */
+void console_json_string(const char *text);
+
+/* Reports in the chosen format and exits. error is one word for scripts. */
+_Noreturn void fail(enum exit_code code, const char *error, const char *format, ...) PRINTF_LIKE(3);
+
+/* The same for a Windows call: "cannot ACTION: the system's words". */
+_Noreturn void fail_system(DWORD error, const char *action, ...) PRINTF_LIKE(2);
+
+/* These exit when memory runs out. The caller frees the result. */
+void *reallocate(void *memory, size_t count, size_t size);
+wchar_t *wide_from_utf8(const char *text);
+char *utf8_from_wide(const wchar_t *text, size_t length, size_t *size); /* size may be NULL */
+
+#endif

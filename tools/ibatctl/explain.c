@@ -1,0 +1,271 @@
+/* explain: puts the resolver's own trace into words, and warns of set-ups that mislead. */
+#include <stdlib.h>
+
+#include "lookup.h"
+#include "machine.h"
+#include "peers.h"
+
+enum {
+    MOST_WARNINGS = 3 /* one of each kind */
+};
+
+struct explanation {
+    IBAT_RESULT result;
+    IBAT_TRACE trace;
+    const IBAT_INTERFACE *rdma; /* NULL if the lookup did not get so far */
+    const char *name;           /* of that interface */
+    size_t warning_count;
+    struct {
+        const char *kind;
+        char text[RECORD_MAX_TEXT];
+    } warnings[MOST_WARNINGS];
+};
+
+static const char *const step_names[IBAT_STEP_COUNT] = {"source", "port", "route", "neighbour",
+                                                        "gid",    "pkey", "path"};
+
+static const struct back_end {
+    const char *name;
+    const char *text;
+} back_ends[] = {
+    [IBAT_VIA_NOBODY] = {NULL, "nobody"},
+    [IBAT_VIA_LOOPBACK] = {"loopback", "this host's own ports"},
+    [IBAT_VIA_ARITHMETIC] = {"arithmetic", "the address itself"},
+    [IBAT_VIA_MAPPING] = {"mapping", "a static mapping"},
+    [IBAT_VIA_DRIVER] = {"driver", "what the adapter has heard"},
+    [IBAT_VIA_NET_ENTRY2] = {"GetIpNetEntry2", "GetIpNetEntry2"},
+    [IBAT_VIA_NET_TABLE2] = {"GetIpNetTable2", "GetIpNetTable2"},
+    [IBAT_VIA_NET_TABLE] = {"GetIpNetTable", "GetIpNetTable"},
+    [IBAT_VIA_RESOLVE_ENTRY2] = {"ResolveIpNetEntry2", "ResolveIpNetEntry2"},
+    [IBAT_VIA_SEND_ARP] = {"SendARP", "SendARP"},
+};
+
+static const struct back_end *back_end_of(uint32_t via)
+{
+    return &back_ends[via < ARRAYSIZE(back_ends) ? via : IBAT_VIA_NOBODY];
+}
+
+static PRINTF_LIKE(2) void append(char text[RECORD_MAX_TEXT], const char *format, ...)
+{
+    size_t used = strlen(text);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text + used, RECORD_MAX_TEXT - used, format, arguments);
+    va_end(arguments);
+}
+
+static void find_route(const struct explanation *e, char *text)
+{
+    IBAT_IP next_hop = sockaddr_ip(&e->result.NextHop);
+    IBAT_IP destination = sockaddr_ip(&e->result.Destination);
+
+    if (e->trace.Via == IBAT_VIA_LOOPBACK)
+        append(text, "the destination is this host");
+    else if (!e->result.NextHop.si_family || ip_equal(&next_hop, &destination))
+        append(text, "on-link");
+    else
+        append(text, "through the gateway %s", ip_text(&next_hop).text);
+}
+
+static void find_neighbour(const struct explanation *e, bool passed, char *text)
+{
+    const uint8_t *mac = e->result.DestinationMac;
+
+    if (!passed)
+        append(text, "nothing usable for %s", sockaddr_text(&e->result.NextHop).text);
+    else if (!bytes_are_zero(mac, IBAT_MAC_LEN))
+        append(text, "%s, from %s", mac_text(mac).text, back_end_of(e->trace.Via)->text);
+    else
+        append(text, "from %s", back_end_of(e->trace.Via)->text);
+    if (e->trace.Tries)
+        append(text, "; asked %u time%s", e->trace.Tries, e->trace.Tries == 1 ? "" : "s");
+    if (back_end_of(e->trace.AskedVia)->name)
+        append(text, ", with %s", back_end_of(e->trace.AskedVia)->text);
+}
+
+static void find_path(const IBAT_RESULT *result, char *text)
+{
+    if (result->LinkLayer != IBAT_LINK_ROCE)
+        append(text, "LID %d to %d, ", swap16(result->Path.Record.SourceLid),
+               swap16(result->Path.Record.DestinationLid));
+    append(text, "SL %d, MTU %d, hop limit %d", result->Sl, result->Mtu, result->HopLimit);
+}
+
+static void find(const struct explanation *e, IBAT_STEP step, char *text)
+{
+    const IBAT_RESULT *r = &e->result;
+
+    switch (step) {
+    case IBAT_STEP_SOURCE:
+        append(text, "%s on %s", sockaddr_text(&r->Source).text, e->name);
+        break;
+    case IBAT_STEP_PORT:
+        append(text, "%s port %d, %s, up", guid_text(r->Port.CaGuid).text, r->Port.PortNum,
+               link_layer_name(r->LinkLayer));
+        break;
+    case IBAT_STEP_ROUTE:
+        find_route(e, text);
+        break;
+    case IBAT_STEP_NEIGHBOUR:
+        find_neighbour(e, true, text);
+        break;
+    case IBAT_STEP_GID:
+        append(text, "%s to %s", gid_text(&r->SourceGid).text, gid_text(&r->DestinationGid).text);
+        if (r->LinkLayer == IBAT_LINK_ROCE)
+            append(text, ", index %d, %s", r->GidIndex, gid_type_name(r->GidType));
+        break;
+    case IBAT_STEP_PKEY:
+        append(text, "0x%04x at index %d, %s member", swap16(r->PKey), r->PKeyIndex,
+               swap16(r->PKey) & PKEY_FULL_MEMBER ? "full" : "limited");
+        break;
+    default:
+        find_path(r, text);
+    }
+}
+
+static void describe_step(struct record *record, const void *explanation, size_t step)
+{
+    const struct explanation *e = explanation;
+    bool failed = FAILED(e->result.Status) && e->trace.FailedStep == step;
+    bool passed = !failed && e->trace.Passed & 1U << step;
+    char text[RECORD_MAX_TEXT] = "";
+
+    if (step == IBAT_STEP_PATH && !e->result.HasPath)
+        passed = false;
+    if (passed)
+        find(e, step, text);
+    else if (failed && step == IBAT_STEP_NEIGHBOUR && e->trace.Tries)
+        find_neighbour(e, false, text);
+    else if (failed)
+        append(text, "%s", reason_name(e->result.Reason));
+    else if (e->trace.FailedStep == step)
+        append(text, "none: this port has no subnet administrator to ask");
+    record_text(record, "step", "STEP", step_names[step]);
+    record_text(record, "result", "RESULT", failed ? "failed" : passed ? "ok" : "skipped");
+    record_number(record, "microseconds", "TIME", e->trace.Microseconds[step]);
+    record_show_as(record, "%.3f ms", e->trace.Microseconds[step] / 1000.0);
+    record_null_if(record, !passed && !failed);
+    record_text(record, "finding", "FINDING", text[0] ? text : NULL);
+}
+
+/* Returns the text to fill. */
+static char *add_warning(struct explanation *e, const char *kind)
+{
+    e->warnings[e->warning_count].kind = kind;
+    return e->warnings[e->warning_count++].text;
+}
+
+static bool subnet_holds(const IBAT_LOCAL_ADDRESS *local, const IBAT_IP *ip)
+{
+    unsigned length = machine_prefix_length(local);
+
+    return length && ip_is_v4(&local->Ip) == ip_is_v4(ip) && !ip_is_link_local(ip) &&
+           ip_common_bits(&local->Ip, ip) >= length + (ip_is_v4(ip) ? 8 * IP_V4_OFFSET : 0);
+}
+
+static void warn_of_shared_subnet(struct explanation *e)
+{
+    const struct machine *machine = machine_get();
+    IBAT_IP source = sockaddr_ip(&e->result.Source);
+
+    for (size_t i = 0; i < machine->topology->AddressCount; i++) {
+        const IBAT_LOCAL_ADDRESS *address = &machine->addresses[i];
+        const IBAT_INTERFACE *other = machine_interface(address->InterfaceId);
+
+        if (other->Identity.PortGuid == e->rdma->Identity.PortGuid || !other->State.Up ||
+            !subnet_holds(address, &source))
+            continue;
+        append(add_warning(e, "shared_subnet"),
+               "Two ports are in one subnet: %s (%s) and %s (%s). With no source given the metric "
+               "picks one, and peers may answer the other. Name the source, or use two subnets.",
+               e->name, ip_text(&source).text, machine_name(other), ip_text(&address->Ip).text);
+        return;
+    }
+}
+
+static void warn_of_rivals(struct explanation *e)
+{
+    IBAT_IP next_hop = sockaddr_ip(&e->result.NextHop);
+    char *text = add_warning(e, "contested_address");
+    size_t count;
+    IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
+
+    append(text, "%s was claimed by two %s in the last minute", ip_text(&next_hop).text,
+           e->result.LinkLayer == IBAT_LINK_ROCE ? "MACs" : "GIDs");
+    for (const IBAT_NEIGHBOUR *n = neighbours; n < neighbours + count; n++) {
+        if (n->InterfaceId == e->rdma->Id && ip_equal(&n->Address, &next_hop) &&
+            !gid_is_zero(&n->RivalGid))
+            append(text, ": %s and %s", gid_text(&n->Gid).text, gid_text(&n->RivalGid).text);
+    }
+    append(text, ". Unless that was a failover, two hosts have the address.");
+    free(neighbours);
+}
+
+static void warn(struct explanation *e)
+{
+    if (!e->rdma)
+        return;
+    if (e->rdma->Identity.Capabilities & IBAT_INTERFACE_DECLARED)
+        append(add_warning(e, "declared_port"),
+               "%s was attached by an administrator and has no hooks, so it resolves static "
+               "mappings and loopback only.",
+               e->name);
+    warn_of_shared_subnet(e);
+    if (e->trace.Contested)
+        warn_of_rivals(e);
+}
+
+static void describe_warning(struct record *record, const void *explanation, size_t index)
+{
+    const struct explanation *e = explanation;
+
+    record_text(record, "warning", NULL, e->warnings[index].kind);
+    record_text(record, "message", NULL, e->warnings[index].text);
+}
+
+static void print_json(const struct explanation *e)
+{
+    struct record *record = record_start();
+
+    lookup_describe(record, &e->result);
+    record_text(record, "back_end", NULL, back_end_of(e->trace.Via)->name);
+    record_number(record, "tries", NULL, e->trace.Tries);
+    json_open(NULL, '{');
+    json_fields(record);
+    record_print_table("steps", e, IBAT_STEP_COUNT, describe_step);
+    record_print_table("warnings", e, e->warning_count, describe_warning);
+    json_close('}');
+}
+
+static void print_text(const struct explanation *e)
+{
+    char sentence[IBAT_MAX_SENTENCE];
+
+    record_print_table(NULL, e, IBAT_STEP_COUNT, describe_step);
+    if (e->warning_count || FAILED(e->result.Status))
+        putchar('\n');
+    for (size_t i = 0; i < e->warning_count; i++)
+        console_line(stdout, "Warning: %s", e->warnings[i].text);
+    if (SUCCEEDED(e->result.Status))
+        return;
+    console_line(stdout, "Cause: %s (0x%08lX)",
+                 IbatDescribe(e->result.Status, &e->result, sentence, sizeof(sentence)),
+                 (unsigned long)e->result.Status);
+    console_line(stdout, "Cure: %s", reason_cure(e->result.Reason));
+}
+
+int command_explain(const struct arguments *arguments)
+{
+    struct explanation e = {0};
+
+    lookup_run(arguments, &e.trace, &e.result);
+    e.rdma = machine_interface_of(&e.result);
+    e.name = e.rdma ? machine_name(e.rdma) : "an interface with no port";
+    warn(&e);
+    if (console_json)
+        print_json(&e);
+    else
+        print_text(&e);
+    return FAILED(e.result.Status) ? EXIT_REFUSED : 0;
+}

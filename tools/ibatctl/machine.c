@@ -1,0 +1,185 @@
+#include "machine.h"
+
+#include <iphlpapi.h>
+#include <stdlib.h>
+
+/* A list can grow between the call that sizes it and the next. */
+enum {
+    MOST_READS = 16
+};
+
+/* Server 2003's structures end early. */
+#define HAS_FIELD(entry, field) \
+    ((const char *)&(entry)->field + sizeof((entry)->field) <= \
+     (const char *)(entry) + (entry)->Length)
+
+static struct machine machine;
+
+static void read_topology(void)
+{
+    size_t size = sizeof(IBAT_TOPOLOGY);
+
+    for (int i = 0; i < MOST_READS; i++) {
+        machine.topology = reallocate(machine.topology, size, 1);
+        device_ask(IOCTL_IBAT_GET_TOPOLOGY, machine.topology, size);
+        if (machine.topology->Size <= size) {
+            machine.interfaces = (const void *)(machine.topology + 1);
+            machine.addresses =
+                (const void *)(machine.interfaces + machine.topology->InterfaceCount);
+            machine.gids = (const void *)(machine.addresses + machine.topology->AddressCount);
+            return;
+        }
+        size = (size_t)machine.topology->Size * 2;
+    }
+    fail_system(ERROR_INSUFFICIENT_BUFFER, "list the ports");
+}
+
+static void add_address(struct adapter *adapter, const IP_ADAPTER_UNICAST_ADDRESS_LH *entry)
+{
+    const SOCKADDR_INET *address = (const void *)entry->Address.lpSockaddr;
+    struct adapter_address added = {.address.Ip = sockaddr_ip(address)};
+
+    if (ip_is_link_local(&added.address.Ip))
+        added.address.ScopeId = address->Ipv6.sin6_scope_id;
+    if (HAS_FIELD(entry, OnLinkPrefixLength) && entry->OnLinkPrefixLength <= 128)
+        added.prefix_length = entry->OnLinkPrefixLength;
+    adapter->addresses = reallocate(adapter->addresses, adapter->address_count + 1, sizeof(added));
+    adapter->addresses[adapter->address_count++] = added;
+}
+
+static void add_adapter(const IP_ADAPTER_ADDRESSES_LH *entry)
+{
+    struct adapter *adapter;
+
+    machine.adapters = reallocate(machine.adapters, machine.adapter_count + 1, sizeof(*adapter));
+    adapter = &machine.adapters[machine.adapter_count++];
+    *adapter = (struct adapter){.index = entry->IfIndex ? entry->IfIndex : entry->Ipv6IfIndex};
+    adapter->name = utf8_from_wide(entry->FriendlyName, wcslen(entry->FriendlyName), NULL);
+    adapter->luid = HAS_FIELD(entry, Luid) ? entry->Luid.Value : adapter->index;
+    if (entry->PhysicalAddressLength == IBAT_MAC_LEN)
+        memcpy(adapter->mac, entry->PhysicalAddress, IBAT_MAC_LEN);
+    for (const IP_ADAPTER_UNICAST_ADDRESS_LH *a = entry->FirstUnicastAddress; a; a = a->Next)
+        add_address(adapter, a);
+}
+
+static void read_adapters(void)
+{
+    const ULONG flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER;
+    IP_ADAPTER_ADDRESSES_LH *list = NULL;
+    ULONG size = 64 * 1024;
+    ULONG error = ERROR_BUFFER_OVERFLOW;
+
+    for (int i = 0; i < MOST_READS && error == ERROR_BUFFER_OVERFLOW; i++) {
+        list = reallocate(list, size, 1);
+        error = GetAdaptersAddresses(AF_UNSPEC, flags, NULL, list, &size);
+    }
+    if (error && error != ERROR_NO_DATA)
+        fail_system(error, "list the network interfaces");
+    for (const IP_ADAPTER_ADDRESSES_LH *entry = error ? NULL : list; entry; entry = entry->Next)
+        add_adapter(entry);
+    free(list);
+}
+
+const struct machine *machine_get(void)
+{
+    if (!machine.topology)
+        read_topology();
+    if (!machine.adapters)
+        read_adapters();
+    return &machine;
+}
+
+void machine_forget_adapters(void)
+{
+    for (size_t i = 0; i < machine.adapter_count; i++) {
+        free(machine.adapters[i].name);
+        free(machine.adapters[i].addresses);
+    }
+    free(machine.adapters);
+    machine.adapters = NULL;
+    machine.adapter_count = 0;
+}
+
+const IBAT_INTERFACE *machine_interface(uint32_t id)
+{
+    for (size_t i = 0; i < machine_get()->topology->InterfaceCount; i++) {
+        if (machine.interfaces[i].Id == id)
+            return &machine.interfaces[i];
+    }
+    return NULL;
+}
+
+const IBAT_INTERFACE *machine_interface_of(const IBAT_RESULT *result)
+{
+    for (size_t i = 0; i < machine_get()->topology->InterfaceCount; i++) {
+        const struct adapter *adapter = machine_adapter(&machine.interfaces[i]);
+
+        if (machine.interfaces[i].Identity.PortGuid == result->Port.PortGuid && adapter &&
+            (adapter->luid == result->InterfaceLuid || adapter->index == result->InterfaceIndex))
+            return &machine.interfaces[i];
+    }
+    return NULL;
+}
+
+const struct adapter *machine_adapter_with_luid(uint64_t luid)
+{
+    for (size_t i = 0; i < machine_get()->adapter_count; i++) {
+        if (machine.adapters[i].luid == luid)
+            return &machine.adapters[i];
+    }
+    return NULL;
+}
+
+static const struct adapter_address *find_address(const struct adapter *adapter, const IBAT_IP *ip)
+{
+    for (size_t i = 0; adapter && i < adapter->address_count; i++) {
+        if (ip_equal(&adapter->addresses[i].address.Ip, ip))
+            return &adapter->addresses[i];
+    }
+    return NULL;
+}
+
+/* By LUID, or by an address in common where one side has no LUID. */
+const struct adapter *machine_adapter(const IBAT_INTERFACE *rdma)
+{
+    const struct adapter *adapter = rdma ? machine_adapter_with_luid(rdma->Identity.Luid) : NULL;
+
+    if (!rdma || adapter)
+        return adapter;
+    for (size_t i = 0; i < machine_get()->topology->AddressCount; i++) {
+        const IBAT_LOCAL_ADDRESS *address = &machine.addresses[i];
+
+        for (size_t k = 0; address->InterfaceId == rdma->Id && k < machine.adapter_count; k++) {
+            if (find_address(&machine.adapters[k], &address->Ip))
+                return &machine.adapters[k];
+        }
+    }
+    return NULL;
+}
+
+const char *machine_name(const IBAT_INTERFACE *rdma)
+{
+    const struct adapter *adapter = machine_adapter(rdma);
+
+    return adapter ? adapter->name : NULL;
+}
+
+unsigned machine_prefix_length(const IBAT_LOCAL_ADDRESS *address)
+{
+    const struct adapter_address *found =
+        find_address(machine_adapter(machine_interface(address->InterfaceId)), &address->Ip);
+
+    return found ? found->prefix_length : 0;
+}
+
+const char *link_layer_name(uint8_t link_layer)
+{
+    return link_layer == IBAT_LINK_ROCE ? "roce" : "infiniband";
+}
+
+const char *gid_type_name(uint8_t type)
+{
+    if (type == IBAT_GID_INFINIBAND)
+        return "ib";
+    return type == IBAT_GID_ROCE_V1 ? "v1" : "v2";
+}
