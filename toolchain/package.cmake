@@ -1,0 +1,65 @@
+# What other projects get: the IBAT:: targets, version resources, and the ZIP that CPack makes.
+
+add_library(IBAT::headers ALIAS ibat_headers)
+add_library(IBAT::hooks ALIAS ipoib_hooks)
+if(NOT WIN32)
+  return()
+endif()
+add_library(IBAT::ibat ALIAS ibat)
+add_library(IBAT::driver ALIAS ibat_sys)
+
+set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
+
+function(ibat_version_resource target file type subtype description)
+  configure_file(${templates}/version.rc.in ${target}.rc @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.rc)
+endfunction()
+
+ibat_version_resource(ibat ibat.dll VFT_DLL 0 "IBAT resolver library")
+ibat_version_resource(ibat_sys ibat.sys VFT_DRV VFT2_DRV_SYSTEM "IBAT driver")
+ibat_version_resource(ibatctl ibatctl.exe VFT_APP 0 "IBAT administration tool")
+ibat_version_resource(ibat_resolve ibat_resolve.exe VFT_APP 0 "IBAT lookup tool")
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(arch x64)
+  set(inf_arch amd64)
+else()
+  set(arch x86)
+  set(inf_arch x86)
+endif()
+configure_file(${templates}/ibat.inf.in ibat.inf @ONLY NEWLINE_STYLE CRLF)
+
+install(TARGETS ibat ibat_sys ibatctl ibat_resolve ipoib_hooks
+        RUNTIME DESTINATION bin/${arch} ARCHIVE DESTINATION lib/${arch})
+install(FILES ${PROJECT_BINARY_DIR}/ibat.inf DESTINATION bin/${arch})
+
+# Microsoft's linker reads GNU's static libraries as they are, but not its import libraries.
+install(FILES $<TARGET_FILE:ipoib_hooks> DESTINATION lib/${arch} RENAME ipoib_hooks.lib)
+install(CODE "include([[${templates}/import-library.cmake]])
+  import_library([[${CMAKE_NM}]] ${arch} [[$<TARGET_LINKER_FILE:ibat>]] ibat.dll ibat.lib)
+  import_library([[${CMAKE_NM}]] ${arch} [[$<TARGET_LINKER_FILE:ibat_sys>]] ibat.sys ibat_sys.lib)")
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(IBATConfigVersion.cmake
+                                 COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${templates}/IBATConfig.cmake ${PROJECT_BINARY_DIR}/IBATConfigVersion.cmake
+        DESTINATION lib/cmake/IBAT)
+install(DIRECTORY inc/iba DESTINATION include)
+install(DIRECTORY ipoib-hooks tools/examples DESTINATION src
+        FILES_MATCHING PATTERN *.c PATTERN *.h)
+install(DIRECTORY ibat/base DESTINATION src/ipoib-hooks)
+install(DIRECTORY docs DESTINATION . OPTIONAL)
+install(FILES README.md DESTINATION . OPTIONAL)
+install(PROGRAMS ${templates}/test-sign DESTINATION .)
+
+# One ZIP holds the builds of both presets, whichever of them makes it.
+set(CPACK_GENERATOR ZIP)
+set(CPACK_PACKAGE_FILE_NAME ibat-${PROJECT_VERSION})
+set(CPACK_INSTALL_CMAKE_PROJECTS
+    ${PROJECT_BINARY_DIR}/../x86 IBAT ALL / ${PROJECT_BINARY_DIR}/../x64 IBAT ALL /)
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
