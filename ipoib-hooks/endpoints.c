@@ -3,6 +3,7 @@
 #include "hooks.h"
 
 enum {
+    USES_OF_AN_ANSWER = 3, /* receiving a request, rewriting the reply, and sending it */
     EVICTION_WINDOW = 16,
     BUCKETS_PER_SLICE = 32
 };
@@ -91,24 +92,21 @@ static struct ipoib_endpoint *least_recently_heard(const IPOIB_ADAPTER *adapter)
     return CONTAINER_OF(adapter->endpoints.next, struct ipoib_endpoint, by_age);
 }
 
-/* A peer that the data path has used gets another round. Invented peers are used too, once, when
- * the IP stack answers them; so where none is unused, the least used goes. */
+/* A peer in use gets another round. If a whole window is in use, the latest arrival goes, which
+ * during a flood is an invented one. */
 static struct ipoib_endpoint *choose_victim(IPOIB_ADAPTER *adapter)
 {
-    struct ipoib_endpoint *victim = least_recently_heard(adapter);
-    unsigned fewest_uses = UINT8_MAX + 1;
+    struct list *latest = adapter->endpoints.previous;
 
-    for (unsigned i = 0; i < EVICTION_WINDOW && fewest_uses; i++) {
+    for (unsigned i = 0; i < EVICTION_WINDOW; i++) {
         struct ipoib_endpoint *oldest = least_recently_heard(adapter);
 
-        if (oldest->uses < fewest_uses) {
-            victim = oldest;
-            fewest_uses = oldest->uses;
-        }
+        if (oldest->uses <= USES_OF_AN_ANSWER)
+            return oldest;
         oldest->uses /= 2;
         list_move_to_end(&adapter->endpoints, &oldest->by_age);
     }
-    return victim;
+    return CONTAINER_OF(latest, struct ipoib_endpoint, by_age);
 }
 
 static IBAT_STATUS add_endpoint(IPOIB_ADAPTER *adapter, const IBAT_GID *gid,

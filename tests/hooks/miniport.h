@@ -1,0 +1,44 @@
+/* A miniport with one port, which keeps what the hooks hand to it. */
+#ifndef TESTS_MINIPORT_H
+#define TESTS_MINIPORT_H
+
+#include "kernel.h"
+#include "packets.h"
+
+enum {
+    BROADCAST_LID = 0xc000
+};
+
+struct miniport {
+    IPOIB_PORT *port;
+    IPOIB_ADAPTER *adapter; /* of the default partition */
+
+    unsigned changes, sends, mads;
+    struct bytes changed_mac, sent, mad;
+    IPOIB_ENDPOINT sent_to;
+    uint16_t sent_ethertype;
+};
+
+extern struct miniport miniport;
+extern const IBAT_GROUP miniport_broadcast;
+
+IPOIB_PORT_CONFIG miniport_port_config(const IBAT_PROVIDER *provider);
+/* The partition is in host order, and is the LUID too. */
+IPOIB_ADAPTER_CONFIG miniport_adapter_config(uint16_t partition);
+
+/* A port with OWN_GID, OWN_LID and the P_Keys 0xffff and 0x8001, and no adapter. */
+void miniport_create(IPOIB_PORT_CONFIG config);
+/* An adapter whose link is up. */
+IPOIB_ADAPTER *miniport_open(IPOIB_ADAPTER_CONFIG config);
+/* Both, for the default partition. */
+void miniport_start(const IBAT_PROVIDER *provider);
+void miniport_stop(void);
+
+/* out may be NULL. The hooks are given a buffer of exactly the packet's length. */
+IBAT_STATUS miniport_send(uint16_t ethertype, struct bytes packet, struct bytes *out);
+IBAT_STATUS miniport_receive(uint16_t lid, uint16_t ethertype, struct bytes packet,
+                             struct bytes *out);
+/* Returns the MAC. */
+struct bytes miniport_learn(IPOIB_ENDPOINT endpoint);
+
+#endif
