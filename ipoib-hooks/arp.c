@@ -52,9 +52,9 @@ static uint8_t read_packet(const struct ipoib_rewrite *rewrite, uint8_t hardware
     if (rewrite->length < size)
         return 0;
     memcpy(packet, rewrite->in, size);
-    if (memcmp(packet, &request, sizeof(request)) == 0)
+    if (bytes_equal(packet, &request, sizeof(request)))
         return REQUEST;
-    return memcmp(packet, &reply, sizeof(reply)) == 0 ? REPLY : 0;
+    return bytes_equal(packet, &reply, sizeof(reply)) ? REPLY : 0;
 }
 
 static IBAT_STATUS write_packet(struct ipoib_rewrite *rewrite, const void *packet, size_t size)
@@ -104,7 +104,7 @@ static void translate_target(IPOIB_ADAPTER *adapter, const struct ipoib_arp *in,
         return;
     if (gid_is_multicast(&target.Gid))
         memset(out->target, 0xff, IBAT_MAC_LEN);
-    else if (memcmp(in->target, in->sender, LINK_ADDRESS_SIZE) == 0)
+    else if (bytes_equal(in->target, in->sender, LINK_ADDRESS_SIZE))
         memcpy(out->target, out->sender, IBAT_MAC_LEN);
     else if (ipoib_own_endpoint(adapter, &own) == IBAT_OK && gid_equal(&target.Gid, &own.Gid))
         memcpy(out->target, adapter->config.Mac, IBAT_MAC_LEN);
@@ -116,7 +116,7 @@ static IBAT_STATUS hear_sender(IPOIB_ADAPTER *adapter, uint16_t lid, const struc
     IPOIB_ENDPOINT sender = wire_get_link_address(in->sender, lid);
     IBAT_IP address = ip_from_v4(in->sender_ip);
     bool is_probe = ip_is_wildcard(&address);
-    bool is_announcement = memcmp(in->sender_ip, in->target_ip, IPV4_SIZE) == 0;
+    bool is_announcement = bytes_equal(in->sender_ip, in->target_ip, IPV4_SIZE);
     IBAT_CLAIM how = operation == REPLY && !is_announcement ? IBAT_CLAIM_REPLY : IBAT_CLAIM_UNASKED;
 
     if (!is_probe && !ip_is_unicast(&address))

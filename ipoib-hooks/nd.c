@@ -141,7 +141,7 @@ static bool addresses_are_valid(const struct message *message)
     case ROUTER_ADVERTISEMENT:
         return ip_is_link_local(&message->source);
     case NEIGHBOUR_SOLICITATION:
-        is_probe &= memcmp(&destination, &solicited_nodes, SOLICITED_NODE_PREFIX_SIZE) == 0;
+        is_probe &= bytes_equal(&destination, &solicited_nodes, SOLICITED_NODE_PREFIX_SIZE);
         return (is_probe || is_host(&message->source)) && is_host(&message->target);
     case NEIGHBOUR_ADVERTISEMENT:
         return is_host(&message->source) && is_host(&message->target) &&

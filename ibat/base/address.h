@@ -33,6 +33,16 @@ static inline bool bytes_are_zero(const void *bytes, size_t size)
     return !any;
 }
 
+/* In place of memcmp, which older 32-bit kernels do not export. */
+static inline bool bytes_equal(const void *a, const void *b, size_t size)
+{
+    uint8_t difference = 0;
+
+    for (size_t i = 0; i < size; i++)
+        difference |= ((const uint8_t *)a)[i] ^ ((const uint8_t *)b)[i];
+    return !difference;
+}
+
 /* ---- IP addresses ---- */
 
 static inline IBAT_IP ip_from_v4(const void *four_bytes)
@@ -159,7 +169,7 @@ static inline bool gid_is_multicast(const IBAT_GID *gid)
 
 static inline bool mac_equal(const uint8_t *a, const uint8_t *b)
 {
-    return memcmp(a, b, IBAT_MAC_LEN) == 0;
+    return bytes_equal(a, b, IBAT_MAC_LEN);
 }
 
 /* This and every other P_Key here is in network order. */

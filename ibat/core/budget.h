@@ -1,4 +1,4 @@
-/* A token bucket, which limits the packets that one party can make the adapters send. */
+/* A token bucket, which limits the packets and table entries that one party can cause. */
 #ifndef CORE_BUDGET_H
 #define CORE_BUDGET_H
 

@@ -25,17 +25,26 @@ void client_stop(void)
     table_destroy(&clients);
 }
 
-/* A client outlasts its last handle until its budgets have refilled, or closing would refill them.
- */
+static void make_idle(struct client *client, uint32_t now)
+{
+    client->idle_since = now;
+    list_move_to_end(&idle_clients, &client->idle);
+}
+
+/* A client outlasts its last handle until its budgets have refilled, or closing would refill them,
+ * and for as long as a queued path points to it. */
 uint32_t client_expire(uint32_t now)
 {
-    LIST_FOR_EACH (link, &idle_clients) {
-        struct client *client = CONTAINER_OF(link, struct client, idle);
+    while (!list_is_empty(&idle_clients)) {
+        struct client *client = CONTAINER_OF(idle_clients.next, struct client, idle);
         uint32_t wait = time_until(client->idle_since + BUDGET_REFILL_MS, now);
 
         if (wait)
             return wait;
-        free_client(client);
+        if (client->queued_paths)
+            make_idle(client, now);
+        else
+            free_client(client);
     }
     return CORE_IDLE;
 }
@@ -103,12 +112,11 @@ static void free_handle(struct handle *handle)
     seam_free(handle);
     if (--client->handles)
         return;
-    if (!client->solicitations.spent && !client->sa_queries.spent) {
+    if (!client->solicitations.spent && !client->sa_queries.spent && !client->entries.spent) {
         free_client(client);
         return;
     }
-    client->idle_since = seam_now();
-    list_append(&idle_clients, &client->idle);
+    make_idle(client, seam_now());
     core.has_work = true;
 }
 

@@ -11,8 +11,9 @@ struct client {
     uintptr_t process;
     uint32_t handles;
     uint32_t pending;
+    uint32_t queued_paths; /* that it asked for first, and that wait for their turn */
     uint32_t idle_since;
-    struct budget solicitations, sa_queries;
+    struct budget solicitations, sa_queries, entries;
 };
 
 struct handle {

@@ -57,7 +57,7 @@ bool core_settings_are_valid(const IBAT_SETTINGS *settings)
 {
     IBAT_SETTINGS valid = with_defaults(settings);
 
-    return memcmp(&valid, settings, sizeof(valid)) == 0;
+    return bytes_equal(&valid, settings, sizeof(valid));
 }
 
 void core_deliver(void)
@@ -73,6 +73,21 @@ void core_deliver(void)
     seam_unlock();
     if (wake)
         seam_wake_worker();
+}
+
+bool core_free_retired(void)
+{
+    bool retired;
+
+    seam_lock();
+    retired = interface_take_retirement();
+    seam_unlock();
+    if (retired) {
+        store_purge(&paths, interface_has_left);
+        store_purge(&neighbours, interface_has_left);
+        store_purge(&endpoints, interface_has_left);
+    }
+    return retired;
 }
 
 void core_start(const IBAT_SETTINGS *settings, uint64_t seed, uint64_t first_generation)
@@ -127,5 +142,6 @@ void core_stop(void)
     seam_unlock();
     mapping_remove(NULL, 0);
     core_deliver();
+    core_free_retired();
     core_release_if_unused();
 }

@@ -33,6 +33,8 @@ enum core_status gid_table_set(const struct interface *interface, uint32_t index
         return CORE_NO_MEMORY;
     slot = &port->gids[index];
     if (slot->holder != interface || slot->type != type || !gid_equal(&slot->gid, gid)) {
+        if (slot->holder && slot->holder != interface)
+            empty_slot(slot->holder, index);
         *slot = (struct gid_slot){interface, *gid, type};
         change_record(IBAT_CHANGE_INTERFACE, interface, NULL);
     }

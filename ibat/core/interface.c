@@ -14,6 +14,7 @@ static bool retired;
 
 void interface_start(void)
 {
+    serial = 0;
     list_init(&interfaces);
     core_table_init(&by_port_guid);
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
@@ -139,18 +140,19 @@ void interface_remove(struct interface *interface)
 void interface_set_state(struct interface *interface, const IBAT_INTERFACE_STATE *state)
 {
     IBAT_INTERFACE_STATE clean = *state;
-    bool was_active = interface_is_active(interface);
+    bool forgets = (interface->state.Up && !state->Up) ||
+                   (interface_is_active(interface) && state->PKeyIndex == IBAT_NO_INDEX);
 
     /* The state is handed on to clients, whatever the miniport left in it. */
     memset(clean.Reserved, 0, sizeof(clean.Reserved));
     memset(clean.Group.Reserved, 0, sizeof(clean.Group.Reserved));
     memset(clean.Ethernet.Reserved, 0, sizeof(clean.Ethernet.Reserved));
-    if (memcmp(&clean, &interface->state, sizeof(clean)) == 0)
+    if (bytes_equal(&clean, &interface->state, sizeof(clean)))
         return;
     interface->state = clean;
     interface->path_epoch++;
     change_record(IBAT_CHANGE_INTERFACE, interface, NULL);
-    if (was_active && !interface_is_active(interface)) {
+    if (forgets) {
         retire_id(interface->id);
         interface->id = new_id(interface->id % COUNT_OF(slots));
     } else {

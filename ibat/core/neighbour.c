@@ -33,6 +33,7 @@ static void forget(struct entry *entry)
 
 void neighbour_start(void)
 {
+    claims_heard = 0;
     store_init(&neighbours, sizeof(struct neighbour), forget);
 }
 
@@ -57,8 +58,11 @@ void neighbour_remove(const struct interface *interface, const IBAT_IP *ip)
 {
     struct neighbour *neighbour = store_find(&neighbours, interface->id, ip);
 
-    if (neighbour)
-        store_remove(&neighbours, &neighbour->entry);
+    if (!neighbour)
+        return;
+    /* Like a move, this concerns clients that had the MAC from the IP stack too. */
+    store_mark_served(&neighbours, &neighbour->entry);
+    store_remove(&neighbours, &neighbour->entry);
 }
 
 static void challenge(const struct interface *interface, struct neighbour *neighbour, uint32_t now)
@@ -174,15 +178,18 @@ static void serve_claim(const struct interface *interface, IBAT_LOOKUP *lookup)
         lookup->Found |= IBAT_FOUND_CONTESTED;
 }
 
-/* The client will pair the address with this MAC, so the first claim on it must count as a move. */
-static void serve_mac(const struct interface *interface, IBAT_LOOKUP *lookup)
+/* The client will pair the address with this MAC, so the first claim on it must count as a move.
+ * Beyond its budget, a client is left with the age limit for that. */
+static void serve_mac(struct client *client, const struct interface *interface, IBAT_LOOKUP *lookup)
 {
     struct neighbour *neighbour;
 
     if (!endpoint_serve(interface, lookup->Mac, &lookup->Gid))
         return;
     lookup->Found |= IBAT_FOUND_MAC;
-    neighbour = find_or_add(interface, &lookup->Address);
+    neighbour = store_find(&neighbours, interface->id, &lookup->Address);
+    if (!neighbour && budget_take(&client->entries, 1, seam_now()))
+        neighbour = find_or_add(interface, &lookup->Address);
     if (neighbour)
         store_mark_served(&neighbours, &neighbour->entry);
 }
@@ -203,7 +210,7 @@ void neighbour_lookup(struct client *client, IBAT_LOOKUP *lookup)
         return;
     }
     if (lookup->Flags & IBAT_LOOKUP_MAC)
-        serve_mac(interface, lookup);
+        serve_mac(client, interface, lookup);
     serve_claim(interface, lookup);
     if (lookup->Flags & IBAT_LOOKUP_SOLICIT && solicit(client, interface, lookup))
         lookup->Found |= IBAT_FOUND_SOLICITED;

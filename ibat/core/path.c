@@ -5,7 +5,8 @@
 
 enum {
     ABANDON_MS = 1000,
-    FAILURE_MEMORY_MS = 300, /* long enough for everyone who shared the query to look */
+    MOST_QUEUED = IBAT_MAX_BATCH, /* by one client: all that another may have to wait behind */
+    FAILURE_MEMORY_MS = 300,      /* long enough for everyone who shared the query to look */
     /* A record is kept from its LIDs on; the GIDs are the key and the interface's. */
     TAIL_OFFSET = offsetof(IBAT_PATH_RECORD, DestinationLid)
 };
@@ -17,6 +18,7 @@ struct path {
     struct entry entry; /* keyed by destination GID */
     struct list link;   /* on its port's queued or sent list while the state is pending */
     struct port *port;
+    struct client *asker; /* while it is queued */
     uint32_t epoch;
     uint32_t transaction;
     uint32_t wanted_at;
@@ -38,8 +40,16 @@ static const struct interface *interface_of(const struct path *path)
     return interface && interface->path_epoch == path->epoch ? interface : NULL;
 }
 
+static void leave_queue(struct path *path)
+{
+    if (path->asker)
+        path->asker->queued_paths--;
+    path->asker = NULL;
+}
+
 static void stop_asking(struct path *path)
 {
+    leave_queue(path);
     if (path->state == IBAT_PATH_PENDING && path->tries) {
         path->port->sent_count--;
         core.statistics.SaInFlight--;
@@ -54,7 +64,10 @@ static void forget(struct entry *entry)
     const struct interface *interface = interface_of(path);
 
     stop_asking(path);
-    if (interface && entry->served)
+    if (!interface)
+        return;
+    query_wake(interface->id, &entry->key);
+    if (entry->served)
         change_record(IBAT_CHANGE_PATH, interface, &entry->key);
 }
 
@@ -84,13 +97,16 @@ static struct path *find(const struct interface *interface, const IBAT_GID *gid,
     return NULL;
 }
 
-static struct path *ask(const struct interface *interface, const IBAT_GID *gid)
+static struct path *ask(struct client *client, const struct interface *interface,
+                        const IBAT_GID *gid)
 {
     struct path *path = store_add(&paths, interface->id, gid);
 
     if (!path)
         return NULL;
     path->port = interface->port;
+    path->asker = client;
+    client->queued_paths++;
     path->epoch = interface->path_epoch;
     path->state = IBAT_PATH_PENDING;
     list_append(&path->port->queued_paths, &path->link);
@@ -117,10 +133,10 @@ static uint32_t look_in_cache(struct client *client, const struct interface *int
                        : lookup->Flags & (IBAT_PATH_QUERY | IBAT_PATH_REFRESH);
 
     if (wanted) {
-        if (!budget_take(&client->sa_queries, 1, now))
+        if (client->queued_paths == MOST_QUEUED || !budget_take(&client->sa_queries, 1, now))
             return IBAT_PATH_PENDING;
         path_drop(interface, gid);
-        path = ask(interface, gid);
+        path = ask(client, interface, gid);
     }
     if (!path)
         return wanted ? IBAT_PATH_PENDING : IBAT_PATH_UNKNOWN;
@@ -142,7 +158,7 @@ void path_lookup(struct client *client, IBAT_PATH_LOOKUP *lookup)
     lookup->Path.Record = (IBAT_PATH_RECORD){.DestinationGid = gid};
     if (!interface || !interface_is_active(interface) || !interface_is_infiniband(interface)) {
         lookup->State = IBAT_PATH_NO_INTERFACE;
-    } else if (interface->identity.Capabilities & IBAT_INTERFACE_ASKS_SA &&
+    } else if (interface->identity.Capabilities & IBAT_INTERFACE_ASKS_SA && !gid_is_zero(&gid) &&
                !gid_equal(&gid, &interface->state.Gid)) {
         lookup->State = look_in_cache(client, interface, lookup);
     } else {
@@ -224,6 +240,7 @@ static void begin_asking(struct path *path)
 {
     struct port *port = path->port;
 
+    leave_queue(path);
     path->transaction = ++transactions;
     list_move_to_end(&port->sent_paths, &path->link);
     core.statistics.SaInFlight++;

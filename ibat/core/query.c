@@ -11,7 +11,8 @@ enum {
 
 struct progress {
     uint32_t interface_id;
-    uint32_t since; /* the present stage began */
+    uint32_t since;    /* the present stage began */
+    bool is_neighbour; /* and so may move while the SA is asked */
     bool has_gid;
     IBAT_IP source, destination;
     IBAT_GID gid;
@@ -39,6 +40,13 @@ void query_stop(void)
     table_destroy(&by_subject);
 }
 
+static void enter_stage(struct progress *progress, bool has_gid, uint32_t now)
+{
+    if (progress->has_gid != has_gid)
+        progress->since = now;
+    progress->has_gid = has_gid;
+}
+
 static enum core_status find_gid(struct client *client, struct progress *progress, uint32_t now)
 {
     IBAT_LOOKUP lookup = {.InterfaceId = progress->interface_id,
@@ -50,10 +58,10 @@ static enum core_status find_gid(struct client *client, struct progress *progres
         return CORE_PORT_GONE;
     if (lookup.Found & (IBAT_FOUND_MAPPING | IBAT_FOUND_CLAIM)) {
         progress->gid = lookup.Found & IBAT_FOUND_MAPPING ? lookup.Gid : lookup.ClaimGid;
-        progress->has_gid = true;
-        progress->since = now;
+        enter_stage(progress, true, now);
         return CORE_OK;
     }
+    enter_stage(progress, false, now);
     if (now - progress->since >= NEIGHBOUR_PATIENCE_MS)
         return CORE_NEIGHBOUR_SILENT;
     lookup.Flags = IBAT_LOOKUP_SOLICIT;
@@ -64,7 +72,7 @@ static enum core_status find_gid(struct client *client, struct progress *progres
 static enum core_status advance(struct client *client, struct progress *progress, void *output)
 {
     uint32_t now = seam_now();
-    enum core_status status = progress->has_gid ? CORE_OK : find_gid(client, progress, now);
+    enum core_status status = progress->is_neighbour ? find_gid(client, progress, now) : CORE_OK;
     IBAT_PATH_LOOKUP lookup = {.InterfaceId = progress->interface_id,
                                .Flags = IBAT_PATH_QUERY,
                                .Path.Record.DestinationGid = progress->gid};
@@ -129,7 +137,8 @@ static enum core_status aim(const struct interface *interface, const IBAT_ADDRES
         local = local_address_owner(ip, 0);
     if (local && (!interface_is_active(local) || !interface_is_infiniband(local)))
         return CORE_NO_PATH;
-    progress->has_gid = local || !ip_is_unicast(ip);
+    progress->is_neighbour = !local && ip_is_unicast(ip);
+    progress->has_gid = !progress->is_neighbour;
     if (local)
         progress->gid = local->state.Gid;
     else if (progress->has_gid)
@@ -143,6 +152,8 @@ static enum core_status plan(IBAT_ADDRESS *source, IBAT_ADDRESS *destination,
     const struct interface *interface;
 
     if (ip_is_v4(&source->Ip) != ip_is_v4(&destination->Ip) || ip_is_wildcard(&destination->Ip))
+        return CORE_INVALID;
+    if (source->ScopeId && destination->ScopeId && source->ScopeId != destination->ScopeId)
         return CORE_INVALID;
     if (ip_apply_loopback(&source->Ip, &destination->Ip))
         interface = first_active();

@@ -27,6 +27,9 @@ bool core_settings_are_valid(const IBAT_SETTINGS *settings);
 /* Without the lock: completes the requests that are ready, and wakes the worker if it has work. */
 void core_deliver(void);
 
+/* Without the lock: frees what was learnt under ids that have since been retired, if any were. */
+bool core_free_retired(void);
+
 /* Without the lock, once the driver has stopped: frees the tables if no adapter is left. */
 void core_release_if_unused(void);
 

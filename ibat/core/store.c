@@ -41,7 +41,8 @@ void *store_find(const struct store *store, uint32_t interface_id, const void *k
     TABLE_FOR_EACH (node, &store->table, hash) {
         struct entry *entry = CONTAINER_OF(node, struct entry, node);
 
-        if (entry->interface_id == interface_id && !memcmp(&entry->key, key, sizeof(entry->key)))
+        if (entry->interface_id == interface_id &&
+            bytes_equal(&entry->key, key, sizeof(entry->key)))
             return entry;
     }
     return NULL;

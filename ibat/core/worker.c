@@ -37,21 +37,6 @@ static uint32_t step(void)
     return wait;
 }
 
-static bool free_retired(void)
-{
-    bool retired;
-
-    seam_lock();
-    retired = interface_take_retirement();
-    seam_unlock();
-    if (retired) {
-        store_purge(&paths, interface_has_left);
-        store_purge(&neighbours, interface_has_left);
-        store_purge(&endpoints, interface_has_left);
-    }
-    return retired;
-}
-
 uint32_t core_work(void)
 {
     uint32_t wait = 0;
@@ -61,5 +46,5 @@ uint32_t core_work(void)
         wait = step();
     seam_mutex_unlock();
     core_deliver();
-    return free_retired() ? 0 : wait;
+    return core_free_retired() ? 0 : wait;
 }
