@@ -1,2 +1,11 @@
 add_library(test_kernel STATIC kernel.c)
 target_include_directories(test_kernel PUBLIC .)
+
+# The core and its seam need each other.
+add_library(test_rig OBJECT rig.c rig_client.c system.c)
+target_link_libraries(test_rig PUBLIC ibat_core test_miniport)
+
+ibat_unit_test(core
+  SOURCES main.c test_changes.c test_claims.c test_control.c test_dispatch.c test_faults.c
+          test_interfaces.c test_legacy.c test_limits.c test_model.c test_paths.c test_queries.c
+  LIBRARIES test_rig)

@@ -1,0 +1,183 @@
+/* QUERY_PATH, which resolves a peer by itself. */
+#include "suite.h"
+
+#define PEER_IP "10.0.0.1"
+
+static struct request *query(const char *source, const char *destination)
+{
+    struct request *request = client_query_path(rig.user, source, destination);
+
+    system_wait(0);
+    return request;
+}
+
+static void hear(uint32_t n, IBAT_CLAIM how)
+{
+    adapter_hear(ib0, n, ip(PEER_IP), how);
+    system_wait(0);
+}
+
+static void assert_path(const struct request *request, IBAT_GID source, IBAT_GID destination)
+{
+    assert_int_equal(request->status, CORE_OK);
+    assert_int_equal(request->length, 64);
+    assert_memory_equal(request->reply + 8, &destination, 16);
+    assert_memory_equal(request->reply + 24, &source, 16);
+}
+
+TEST(a_cold_peer_takes_one_solicitation_and_one_query_for_all)
+{
+    struct request *first = query(OWN_IP, PEER_IP);
+    struct request *second = client_query_path(client_open(3), "::ffff:" OWN_IP, PEER_IP);
+
+    hear(1, IBAT_CLAIM_REPLY);
+    assert_false(first->done);
+    adapter_answer(0, IBAT_SA_FOUND, 101);
+    assert_path(first, gid(OWN_GID), peer(1).Gid);
+    assert_path(second, gid(OWN_GID), peer(1).Gid);
+    assert_path(client_query_path(rig.user, OWN_IP, PEER_IP), gid(OWN_GID), peer(1).Gid);
+    assert_int_equal(rig.solicitations, 1);
+    assert_int_equal(rig.query_count, 1);
+}
+
+TEST(a_silent_neighbour_is_asked_again_for_three_seconds)
+{
+    struct request *request = query(OWN_IPV6, "2001:db8::2");
+
+    system_wait(2999);
+    assert_false(request->done);
+    assert_ip(rig.solicited, ip("2001:db8::2"));
+    assert_in_range(rig.solicitations, 3, 15);
+    system_wait(1);
+    assert_int_equal(request->status, CORE_NEIGHBOUR_SILENT);
+}
+
+TEST(a_silent_sa_and_a_missing_path_have_their_own_errors)
+{
+    struct request *request = query(OWN_IP, PEER_IP);
+
+    hear(1, IBAT_CLAIM_REPLY);
+    system_wait(7000);
+    assert_false(request->done);
+    system_wait(6000);
+    assert_int_equal(request->status, CORE_SA_SILENT);
+    assert_int_equal(rig.query_count, 6);
+
+    request = query(OWN_IP, PEER_IP);
+    adapter_answer(6, IBAT_SA_NO_PATH, 0);
+    assert_int_equal(request->status, CORE_NO_PATH);
+}
+
+TEST(a_failover_while_the_sa_is_asked_gives_the_new_owners_path)
+{
+    struct request *request = query(OWN_IP, PEER_IP);
+
+    hear(1, IBAT_CLAIM_REPLY);
+    hear(2, IBAT_CLAIM_UNASKED);
+    adapter_answer(0, IBAT_SA_FOUND, 101);
+    assert_false(request->done);
+    adapter_answer(1, IBAT_SA_FOUND, 102);
+    assert_path(request, gid(OWN_GID), peer(2).Gid);
+}
+
+TEST(a_query_that_is_outdated_in_flight_is_sent_again_at_once)
+{
+    struct request *request = query(OWN_IP, PEER_IP);
+    IBAT_GID moved = peer(1).Gid;
+
+    hear(1, IBAT_CLAIM_REPLY);
+    ib0->state.SubnetEpoch++;
+    adapter_report_state(ib0);
+    system_wait(0);
+    assert_int_equal(rig.query_count, 2);
+    core_provider.SetEndpoint(ib0->registration, peer_mac(1).data, &moved, swap16(7));
+    core_provider.Deliver();
+    system_wait(0);
+    assert_int_equal(rig.query_count, 3);
+
+    adapter_answer(1, IBAT_SA_FOUND, 101);
+    adapter_answer(2, IBAT_SA_FOUND, 7);
+    assert_int_equal(REPLY(request, IBAT_PATH_RECORD).DestinationLid, swap16(7));
+}
+
+TEST(it_ends_with_its_caller_its_link_or_its_adapter_at_either_stage)
+{
+    for (unsigned i = 0; i < 8; i++) {
+        struct handle *handle;
+        struct request *request;
+
+        suite_restart();
+        handle = client_open(3);
+        request = client_query_path(handle, OWN_IP, PEER_IP);
+        if (i % 2)
+            hear(1, IBAT_CLAIM_REPLY);
+        if (i / 2 == 0)
+            request_cancel(request);
+        else if (i / 2 == 1)
+            core_close(handle);
+        else if (i / 2 == 2)
+            adapter_set_link(ib0, false);
+        else
+            adapter_halt(ib0);
+        system_wait(0);
+        assert_int_equal(request->status, i < 4 ? CORE_CANCELLED : CORE_PORT_GONE);
+        system_wait(20000);
+        assert_int_equal(client_statistics().SaInFlight, 0);
+    }
+}
+
+TEST(loopback_sends_nothing)
+{
+    static const char *const pairs[][2] = {{OWN_IP, OWN_IP},         {OWN_IP, "127.9.9.9"},
+                                           {"127.0.0.1", OWN_IP},    {"127.0.0.1", "127.0.0.1"},
+                                           {"0.0.0.0", "127.0.0.1"}, {OWN_IPV6, "::1"}};
+
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_path(query(pairs[i][0], pairs[i][1]), gid(OWN_GID), gid(OWN_GID));
+    assert_int_equal(rig.solicitations + rig.query_count, 0);
+}
+
+TEST(local_ports_groups_and_mappings_need_no_neighbour)
+{
+    struct adapter *second = adapter_add(2, 0xffff, 0, "192.0.2.11");
+
+    assert_path(query("192.0.2.11", OWN_IP), second->state.Gid, gid(OWN_GID));
+    assert_path(query("192.0.2.11", "255.255.255.255"), second->state.Gid,
+                gid("ff12:401b:ffff::ffff:ffff"));
+    query(OWN_IP, "224.0.0.1");
+    assert_gid(rig.queries[0].record.DestinationGid, gid("ff12:401b:ffff::1"));
+    client_map(ip("198.51.100.2"), peer(5).Gid);
+    query(OWN_IP, "198.51.100.2");
+    assert_gid(rig.queries[1].record.DestinationGid, peer(5).Gid);
+    assert_int_equal(rig.solicitations, 0);
+}
+
+TEST(a_bad_pair_is_refused_at_once)
+{
+    adapter_set_addresses(adapter_add_roce(2, IBAT_UNTAGGED), "203.0.113.1");
+    adapter_set_addresses(ib0, OWN_IP " fe80::1%7");
+    assert_int_equal(query("192.0.2.99", PEER_IP)->status, CORE_BAD_SOURCE);
+    assert_int_equal(query(OWN_IP, "2001:db8::2")->status, CORE_INVALID);
+    assert_int_equal(query(OWN_IP, "0.0.0.0")->status, CORE_INVALID);
+    assert_int_equal(query("fe80::1%7", "fe80::2%8")->status, CORE_INVALID);
+    assert_int_equal(query("203.0.113.1", "203.0.113.2")->status, CORE_NOT_SUPPORTED);
+    adapter_set_link(ib0, false);
+    assert_int_equal(query(OWN_IP, PEER_IP)->status, CORE_PORT_GONE);
+}
+
+int run_queries(void)
+{
+    const struct CMUnitTest queries[] = {
+        CASE(a_cold_peer_takes_one_solicitation_and_one_query_for_all),
+        CASE(a_silent_neighbour_is_asked_again_for_three_seconds),
+        CASE(a_silent_sa_and_a_missing_path_have_their_own_errors),
+        CASE(a_failover_while_the_sa_is_asked_gives_the_new_owners_path),
+        CASE(a_query_that_is_outdated_in_flight_is_sent_again_at_once),
+        CASE(it_ends_with_its_caller_its_link_or_its_adapter_at_either_stage),
+        CASE(loopback_sends_nothing),
+        CASE(local_ports_groups_and_mappings_need_no_neighbour),
+        CASE(a_bad_pair_is_refused_at_once),
+    };
+
+    return cmocka_run_group_tests(queries, NULL, NULL);
+}
