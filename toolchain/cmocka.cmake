@@ -10,6 +10,8 @@ endif()
 include(ExternalProject)
 set(folder ${PROJECT_BINARY_DIR}/cmocka)
 set(library ${folder}/build/src/libcmocka-static.a)
+cmake_path(ABSOLUTE_PATH CMAKE_TOOLCHAIN_FILE BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+           OUTPUT_VARIABLE toolchain)
 ExternalProject_Add(cmocka_for_windows
   PREFIX ${folder}
   DOWNLOAD_DIR ${folder}
@@ -17,7 +19,7 @@ ExternalProject_Add(cmocka_for_windows
   BINARY_DIR ${folder}/build
   DOWNLOAD_COMMAND ${CMAKE_CURRENT_LIST_DIR}/fetch-cmocka ${folder}/source.tar.xz
            COMMAND tar -xf source.tar.xz -C source --strip-components=1 --no-same-owner
-  CMAKE_ARGS --toolchain ${CMAKE_TOOLCHAIN_FILE} -DWITH_STATIC_LIB=ON -DWITH_EXAMPLES=OFF
+  CMAKE_ARGS --toolchain ${toolchain} -DWITH_STATIC_LIB=ON -DWITH_EXAMPLES=OFF
              -DPICKY_DEVELOPER=OFF
   BUILD_COMMAND ${CMAKE_COMMAND} --build . --target cmocka-static
   BUILD_BYPRODUCTS ${library}

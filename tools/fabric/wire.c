@@ -1,0 +1,126 @@
+/* Each interface is one end of a veth pair. The other ends lie in a namespace with no addresses,
+ * where one packet socket serves them all. Unlike a TAP, that needs no access to /dev/net/tun, and
+ * a burst is read from a ring with no system call. */
+#include "fabric.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/if_packet.h>
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SLOT_SIZE = 512, /* a frame of 446 bytes fits */
+    SLOTS = 32768,
+    BLOCK_SIZE = 32768
+};
+
+static int packets;
+static uint8_t *ring;
+static size_t next_slot;
+
+/* Linux sends these at random moments after an address is set, which would blur every count. */
+static bool is_listener_report(const uint8_t *frame)
+{
+    return load_be(frame, 6) == 0x333300000016;
+}
+
+static void take(const struct tpacket2_hdr *slot)
+{
+    const uint8_t *frame = (const uint8_t *)slot + slot->tp_mac;
+    const struct sockaddr_ll *from =
+        (const void *)((const uint8_t *)slot + TPACKET_ALIGN(sizeof(*slot)));
+    struct local *local = stack_local(from->sll_ifindex - FAR_END);
+
+    if (!local || !adapter_is_up(local) || slot->tp_snaplen < ETH_HLEN || is_listener_report(frame))
+        return;
+    if (slot->tp_snaplen < slot->tp_len)
+        counters[FRAMES_LOST]++;
+    else if (local->node)
+        channel_send(MESSAGE_FRAME, adapter_of(local), frame, slot->tp_len);
+    else
+        link_frame(local, frame, slot->tp_len);
+}
+
+void wire_drain(void)
+{
+    struct tpacket_stats statistics;
+    socklen_t size = sizeof(statistics);
+
+    for (size_t taken = 0; taken < SLOTS; taken++) {
+        struct tpacket2_hdr *slot = (void *)(ring + next_slot * SLOT_SIZE);
+
+        if (!(__atomic_load_n(&slot->tp_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER))
+            break;
+        take(slot);
+        __atomic_store_n(&slot->tp_status, TP_STATUS_KERNEL, __ATOMIC_RELEASE);
+        next_slot = (next_slot + 1) % SLOTS;
+    }
+    if (getsockopt(packets, SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0)
+        counters[FRAMES_LOST] += statistics.tp_drops;
+}
+
+void wire_to_stack(const struct local *local, const void *frame, size_t length)
+{
+    struct sockaddr_ll to = {.sll_family = AF_PACKET, .sll_ifindex = stack_index(local) + FAR_END};
+
+    if (sendto(packets, frame, length, 0, (const struct sockaddr *)&to, sizeof(to)) < 0)
+        counters[FRAMES_LOST]++;
+}
+
+void wire_raise(const char *far_end)
+{
+    struct ifreq request = {.ifr_flags = IFF_UP | IFF_NOARP};
+
+    snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", far_end);
+    if (ioctl(packets, SIOCSIFFLAGS, &request))
+        fail("cannot raise the far end of a device: %m");
+}
+
+static bool set_option(int option, int value)
+{
+    return setsockopt(packets, SOL_PACKET, option, &value, sizeof(value)) == 0;
+}
+
+static bool open_ring(void)
+{
+    struct tpacket_req shape = {BLOCK_SIZE, SLOTS * SLOT_SIZE / BLOCK_SIZE, SLOT_SIZE, SLOTS};
+
+    packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, htons(ETH_P_ALL));
+    /* Bypassing the queue also skips the moment for which a new device has none. */
+    if (packets < 0 || !set_option(PACKET_VERSION, TPACKET_V2) ||
+        !set_option(PACKET_QDISC_BYPASS, true) ||
+        setsockopt(packets, SOL_PACKET, PACKET_RX_RING, &shape, sizeof(shape)))
+        return false;
+    ring = mmap(NULL, SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, packets, 0);
+    return ring != MAP_FAILED;
+}
+
+static int open_namespace(void)
+{
+    int namespace = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+
+    if (namespace < 0)
+        fail("cannot open /proc/self/ns/net: %m");
+    return namespace;
+}
+
+int wire_start(void)
+{
+    int lab = open_namespace(), far;
+
+    if (unshare(CLONE_NEWNET) || !open_ring())
+        fail("cannot make a packet socket in a second namespace: %m");
+    far = open_namespace();
+    write_text("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
+    if (setns(lab, CLONE_NEWNET))
+        fail("cannot return to the lab's namespace: %m");
+    close(lab);
+    events_watch(packets, POLLIN, wire_drain);
+    return far;
+}

@@ -1,0 +1,111 @@
+/* The driver's entry, and the thread that hands it the fabric's events. */
+#include "softport.h"
+
+DRIVER_INITIALIZE DriverEntry;
+
+static struct adapter adapters[SOFTPORT_ADAPTERS];
+static HANDLE thread;
+
+static IBAT_STATUS dispatch(struct adapter *adapter, const struct message *message)
+{
+    const void *body = message + 1;
+    const struct gid_message *gid = body;
+    const struct neighbour_message *neighbour = body;
+    const struct packet_header *header = body;
+    UINT32 size = message->size;
+
+    switch (message->kind) {
+    case MESSAGE_HALT:
+        miniport_halt(adapter);
+        break;
+    case MESSAGE_PORT:
+        size -= (UINT32)offsetof(struct port_message, pkeys);
+        return miniport_port_changed(adapter, body, size / sizeof(UINT16));
+    case MESSAGE_NEW_MANAGER:
+        IpoibPortManagerChanged(adapter->port->hooks);
+        break;
+    case MESSAGE_LINK:
+        return miniport_link_changed(adapter, body);
+    case MESSAGE_ADDRESSES:
+        return IpoibSetAddresses(adapter->hooks, body, size / sizeof(IBAT_ADDRESS));
+    case MESSAGE_GID:
+        return RoceSetGid(adapter->hooks, gid->index, gid->type ? &gid->gid : NULL,
+                          (UINT8)gid->type);
+    case MESSAGE_NEIGHBOUR:
+        RoceSetNeighbour(adapter->hooks, &neighbour->address,
+                         neighbour->known ? neighbour->mac : NULL);
+        break;
+    case MESSAGE_FORGET:
+        IpoibRemoveEndpoint(adapter->hooks, body);
+        break;
+    case MESSAGE_FRAME:
+        datapath_send(adapter, body, size);
+        break;
+    case MESSAGE_PACKET:
+        datapath_receive(adapter, header, (const UINT8 *)(header + 1), size - sizeof(*header));
+        break;
+    case MESSAGE_MAD:
+        IpoibReceiveMad(adapter->hooks, body, size);
+        break;
+    default:
+        return IBAT_INVALID;
+    }
+    return IBAT_OK;
+}
+
+static void handle(const struct message *message)
+{
+    struct adapter *adapter = &adapters[message->adapter % SOFTPORT_ADAPTERS];
+    struct refusal refusal = {message->kind, IBAT_OK};
+
+    if (message->kind == MESSAGE_ECHO)
+        channel_queue(MESSAGE_ECHO, 0, NULL, 0, NULL, 0);
+    else if (adapter->hooks)
+        refusal.status = dispatch(adapter, message);
+    else if (message->kind == MESSAGE_OPEN)
+        refusal.status = miniport_initialize(adapter, (const void *)(message + 1));
+    if (refusal.status != IBAT_OK)
+        channel_queue(MESSAGE_REFUSED, message->adapter, &refusal, sizeof(refusal), NULL, 0);
+}
+
+static void NTAPI serve(void *context)
+{
+    const struct message *message;
+
+    (void)context;
+    channel_queue(MESSAGE_HELLO, 0, NULL, 0, NULL, 0);
+    while ((message = channel_read()) && message->kind != MESSAGE_STOP)
+        handle(message);
+    for (size_t i = 0; i < SOFTPORT_ADAPTERS; i++)
+        if (adapters[i].hooks)
+            miniport_halt(&adapters[i]);
+    PsTerminateSystemThread(STATUS_SUCCESS);
+}
+
+static void NTAPI unload(DRIVER_OBJECT *driver)
+{
+    (void)driver;
+    channel_send(MESSAGE_GOODBYE, 0, NULL, 0, NULL, 0);
+    ZwWaitForSingleObject(thread, FALSE, NULL);
+    ZwClose(thread);
+    channel_close();
+}
+
+NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *service_key)
+{
+    OBJECT_ATTRIBUTES attributes;
+    NTSTATUS status = channel_open();
+
+    (void)service_key;
+    if (!NT_SUCCESS(status))
+        return status;
+    for (UINT16 i = 0; i < SOFTPORT_ADAPTERS; i++)
+        adapters[i].number = i;
+    InitializeObjectAttributes(&attributes, NULL, OBJ_KERNEL_HANDLE, NULL, NULL);
+    status = PsCreateSystemThread(&thread, SYNCHRONIZE, &attributes, NULL, NULL, serve, NULL);
+    if (NT_SUCCESS(status))
+        driver->DriverUnload = unload;
+    else
+        channel_close();
+    return status;
+}

@@ -1,0 +1,133 @@
+/* An adapter's life: what MiniportInitializeEx, MiniportHaltEx and the port's events do. */
+#include "softport.h"
+
+#define POOL_TAG 0x74666f53 /* "Soft" */
+
+static struct port ports[SOFTPORT_ADAPTERS];
+
+/* Where the system has it, a real miniport asks for NonPagedPoolNx. */
+static void *IBAT_CALL port_allocate(void *context, size_t size)
+{
+    (void)context;
+    return ExAllocatePoolWithTag(NonPagedPool, size, POOL_TAG);
+}
+
+static void IBAT_CALL port_free(void *context, void *memory)
+{
+    (void)context;
+    ExFreePoolWithTag(memory, POOL_TAG);
+}
+
+static void IBAT_CALL port_lock(void *context)
+{
+    struct port *port = context;
+    KIRQL irql;
+
+    KeAcquireSpinLock(&port->lock, &irql);
+    port->irql_before_lock = irql;
+}
+
+static void IBAT_CALL port_unlock(void *context)
+{
+    struct port *port = context;
+
+    KeReleaseSpinLock(&port->lock, port->irql_before_lock);
+}
+
+static IBAT_STATUS port_create(struct port *port, const struct open_message *settings)
+{
+    IPOIB_PORT_CONFIG config = {.Size = sizeof(config),
+                                .PortNum = settings->port_number,
+                                .LinkLayer = settings->link_layer,
+                                .CaGuid = settings->ca_guid,
+                                .PortGuid = settings->port_guid,
+                                .Seed = (UINT64)KeQueryPerformanceCounter(NULL).QuadPart,
+                                .Provider = IbatGetProvider(IBAT_PROVIDER_VERSION),
+                                .Context = port,
+                                .Allocate = port_allocate,
+                                .Free = port_free,
+                                .Lock = port_lock,
+                                .Unlock = port_unlock};
+
+    port->guid = settings->port_guid;
+    KeInitializeSpinLock(&port->lock);
+    return IpoibPortCreate(&config, &port->hooks);
+}
+
+/* The partitions or VLANs of a port share one IPOIB_PORT, so that a peer has one MAC on all. */
+static IBAT_STATUS port_join(struct adapter *adapter, const struct open_message *settings)
+{
+    struct port *port = NULL;
+    IBAT_STATUS status = IBAT_OK;
+
+    for (struct port *each = ports; each < ports + SOFTPORT_ADAPTERS; each++)
+        if (each->adapters ? each->guid == settings->port_guid : !port)
+            port = each;
+    if (!port)
+        return IBAT_OVER_LIMIT;
+    if (!port->adapters)
+        status = port_create(port, settings);
+    if (status == IBAT_OK)
+        port->adapters++;
+    adapter->port = port;
+    return status;
+}
+
+static void port_leave(struct port *port)
+{
+    if (--port->adapters == 0)
+        IpoibPortDestroy(port->hooks);
+}
+
+/* A real miniport also sets EndpointChanged, to drop the address handles that it has made. */
+IBAT_STATUS miniport_initialize(struct adapter *adapter, const struct open_message *settings)
+{
+    IPOIB_ADAPTER_CONFIG config = {.Size = sizeof(config),
+                                   .PKey = settings->pkey,
+                                   .Vlan = settings->vlan,
+                                   .Luid = settings->luid,
+                                   .TracksNeighbours = settings->tracks_neighbours,
+                                   .Context = adapter,
+                                   .Send = settings->solicits ? datapath_send_for_hooks : NULL,
+                                   .SendMad = settings->asks_sa ? datapath_send_mad : NULL};
+    IBAT_STATUS status = port_join(adapter, settings);
+
+    if (status != IBAT_OK)
+        return status;
+    memcpy(config.Mac, settings->mac, IBAT_MAC_LEN);
+    adapter->link_layer = settings->link_layer;
+    status = IpoibAdapterOpen(adapter->port->hooks, &config, &adapter->hooks);
+    if (status != IBAT_OK) {
+        adapter->hooks = NULL;
+        port_leave(adapter->port);
+        return status;
+    }
+    IpoibAdapterGetMac(adapter->hooks, adapter->mac);
+    channel_queue(MESSAGE_MAC, adapter->number, adapter->mac, IBAT_MAC_LEN, NULL, 0);
+    return IBAT_OK;
+}
+
+void miniport_halt(struct adapter *adapter)
+{
+    IpoibAdapterHalt(adapter->hooks);
+    adapter->hooks = NULL;
+    port_leave(adapter->port);
+}
+
+IBAT_STATUS miniport_port_changed(struct adapter *adapter, const struct port_message *state,
+                                  UINT32 pkey_count)
+{
+    IpoibPortSetAddress(adapter->port->hooks, &state->gid, state->lid);
+    return IpoibPortSetPKeys(adapter->port->hooks, state->pkeys, pkey_count);
+}
+
+IBAT_STATUS miniport_link_changed(struct adapter *adapter, const struct link_message *link)
+{
+    if (!link->up) {
+        IpoibLinkDown(adapter->hooks);
+        return IBAT_OK;
+    }
+    if (adapter->link_layer == IBAT_LINK_ROCE)
+        return RoceLinkUp(adapter->hooks, &link->ethernet);
+    return IpoibLinkUp(adapter->hooks, link->qpn, 0, &link->broadcast);
+}

@@ -1,0 +1,57 @@
+/* softport.sys: the lab's miniport, and an example of how one uses ipoib-hooks.
+ *
+ * miniport.c and datapath.c hold what a real miniport has too. channel.c and main.c stand in for
+ * NDIS and the hardware: one thread turns the fabric's messages into calls, at PASSIVE_LEVEL. */
+#ifndef SOFTPORT_H
+#define SOFTPORT_H
+
+#include <ntifs.h>
+
+#include <iba/ipoib_hooks.h>
+
+#include "protocol.h"
+
+struct port {
+    IPOIB_PORT *hooks;
+    UINT64 guid;
+    ULONG adapters;
+    KSPIN_LOCK lock;
+    KIRQL irql_before_lock;
+};
+
+struct adapter {
+    IPOIB_ADAPTER *hooks; /* NULL while halted */
+    struct port *port;
+    UINT16 number;
+    UINT8 link_layer;
+    UINT8 mac[IBAT_MAC_LEN];
+};
+
+/* miniport.c */
+IBAT_STATUS miniport_initialize(struct adapter *adapter, const struct open_message *settings);
+void miniport_halt(struct adapter *adapter);
+IBAT_STATUS miniport_port_changed(struct adapter *adapter, const struct port_message *state,
+                                  UINT32 pkey_count);
+IBAT_STATUS miniport_link_changed(struct adapter *adapter, const struct link_message *link);
+
+/* datapath.c. What cannot be translated is dropped, as on any link. */
+void datapath_send(struct adapter *adapter, const UINT8 *frame, size_t length);
+void datapath_receive(struct adapter *adapter, const struct packet_header *source,
+                      const UINT8 *packet, size_t length);
+void IBAT_CALL datapath_send_for_hooks(void *context, const IPOIB_ENDPOINT *to, UINT16 ethertype,
+                                       const void *packet, size_t length);
+void IBAT_CALL datapath_send_mad(void *context, const void *mad);
+
+/* channel.c */
+NTSTATUS channel_open(void);
+void channel_close(void);
+/* Waits for the next message, which lasts until the next call. NULL: the fabric has gone. */
+const struct message *channel_read(void);
+/* For the thread that reads: what it queues goes out before it next waits. */
+void channel_queue(enum message_kind kind, UINT16 adapter, const void *head, size_t head_size,
+                   const void *tail, size_t tail_size);
+/* For any other thread, at PASSIVE_LEVEL, with a body of up to 512 bytes. */
+void channel_send(enum message_kind kind, UINT16 adapter, const void *head, size_t head_size,
+                  const void *tail, size_t tail_size);
+
+#endif
