@@ -9,3 +9,13 @@ ibat_unit_test(core
   SOURCES main.c test_changes.c test_claims.c test_control.c test_dispatch.c test_faults.c
           test_interfaces.c test_legacy.c test_limits.c test_model.c test_paths.c test_queries.c
   LIBRARIES test_rig)
+
+if(NOT WIN32)
+  include(rebuild.cmake)
+  ibat_test_program(threads SOURCES threads.c LIBRARIES test_rig pthread)
+  if(NOT IBAT_REBUILD)
+    ibat_rebuild(tsan ${CMAKE_C_COMPILER} thread threads)
+  endif()
+  # ThreadSanitizer does not start in every layout that newer kernels may choose.
+  ibat_test(threads COMMAND setarch -R ${PROJECT_BINARY_DIR}/tsan/bin/threads)
+endif()

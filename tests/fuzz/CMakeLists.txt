@@ -1,0 +1,30 @@
+if(WIN32)
+  return()
+endif()
+
+include(../core/rebuild.cmake)
+
+set(fuzzers ioctl packets oid sa hosts)
+set(ioctl_needs test_rig)
+set(packets_needs test_rig)
+set(oid_needs test_miniport)
+set(sa_needs test_rig)
+set(hosts_needs ibatctl_hosts)
+set(fabric_needs fabric_file)
+if(TARGET fabric_file)
+  list(APPEND fuzzers fabric)
+endif()
+list(TRANSFORM fuzzers PREPEND fuzz_ OUTPUT_VARIABLE targets)
+
+if(NOT IBAT_REBUILD)
+  ibat_rebuild(fuzz clang address,undefined,fuzzer-no-link ${targets})
+endif()
+
+foreach(name IN LISTS fuzzers)
+  # Outside the rebuild they are never linked, but the linters learn from this how to compile them.
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz_${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE ${${name}_needs} test_kernel)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  ibat_test(fuzz_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${name} -seed=1 -runs=3000
+            ENVIRONMENT IBAT_FUZZERS=${PROJECT_BINARY_DIR}/fuzz/bin)
+endforeach()
