@@ -47,10 +47,10 @@ static inline bool bytes_equal(const void *a, const void *b, size_t size)
 
 static inline IBAT_IP ip_from_v4(const void *four_bytes)
 {
-    IBAT_IP ip = {.Bytes = {[10] = 0xff, [11] = 0xff}};
+    uint32_t address;
 
-    memcpy(ip.Bytes + IP_V4_OFFSET, four_bytes, 4);
-    return ip;
+    memcpy(&address, four_bytes, sizeof(address));
+    return (IBAT_IP){.Halves = {0, (uint64_t)address << 32 | 0xffff0000U}};
 }
 
 static inline IBAT_IP ip_from_v6(const void *sixteen_bytes)

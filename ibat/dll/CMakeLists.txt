@@ -11,5 +11,11 @@ if(WIN32)
   ibat_exports(ibat ibat.def)
   # Vista's declarations are needed; what is imported stays within Server 2003.
   target_compile_definitions(ibat PRIVATE _WIN32_WINNT=0x0601)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+    # For the warm path: variables reached directly, one branch for each test of an argument, and
+    # results zeroed without "rep stos".
+    target_compile_options(ibat PRIVATE $<$<COMPILE_LANGUAGE:C>:-mcmodel=small -mbranch-cost=1
+      -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign>)
+  endif()
   target_link_libraries(ibat PUBLIC ibat_headers PRIVATE ibat_cache iphlpapi ws2_32)
 endif()

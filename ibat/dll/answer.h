@@ -22,17 +22,18 @@ enum {
 };
 
 struct answer {
-    /* IbatResolve copies no more than these three. */
-    IBAT_GID source_gid, destination_gid;
+    /* The first 64 bytes are all that IbatResolve and the path calls need. */
+    IBAT_GID destination_gid, source_gid;
+    uint8_t path_tail[sizeof(IBAT_PATH_RECORD) - PATH_TAIL_OFFSET]; /* the record after its GIDs */
     uint16_t pkey;
+    uint8_t has_path, port_number, link_layer, gid_type;
+    uint16_t pkey_index;
 
-    uint16_t pkey_index, gid_index, vlan;
     uint64_t ca_guid, port_guid, luid;
     IBAT_IP source, next_hop;
     uint32_t interface_id, interface_index;
+    uint16_t gid_index, vlan;
     uint8_t source_mac[IBAT_MAC_LEN], destination_mac[IBAT_MAC_LEN];
-    uint8_t port_number, link_layer, gid_type, has_path;
-    uint8_t path_tail[sizeof(IBAT_PATH_RECORD) - PATH_TAIL_OFFSET]; /* the record after its GIDs */
 };
 
 _Static_assert(sizeof(struct key) == 40 && sizeof(struct answer) == 144, "no padding");

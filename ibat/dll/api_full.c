@@ -49,7 +49,7 @@ static HRESULT resolve_key(union cache_key *key, IBAT_REASON reason, const IBAT_
         reason = IBAT_REASON_BAD_OPTIONS;
     options_apply(&options, &key->key);
     if (reason || options.Flags & IBAT_REFRESH || options.Trace ||
-        !resolve_from_cache(key, &cached, CACHE_ANSWER_WORDS) ||
+        !resolve_from_cache(key, GetTickCount(), &cached, sizeof(struct answer)) ||
         (options.Flags & IBAT_WANT_PATH && !cached.answer.has_path))
         return resolve_cold(&key->key, reason, &options, result);
     return result_write(&key->key, &cached.answer, IBAT_REASON_NONE, result->Size, result);

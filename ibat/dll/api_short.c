@@ -1,12 +1,13 @@
-/* IbatResolve and the path calls. */
+/* IbatResolve and the path calls. Their warm path is the one that providers run for every
+ * connection, so it is written for the compiler to keep it all in registers. */
 #include "dll/arguments.h"
 #include "dll/reason.h"
 #include "dll/resolve.h"
 
-/* Kept apart, so that the warm path needs no stack frame to speak of. */
-static __attribute__((noinline)) HRESULT resolve_cold(const void *source, const void *destination,
-                                                      const IBAT_OPTIONS *options,
-                                                      struct answer *answer)
+#define OUT_OF_LINE static __attribute__((noinline))
+
+OUT_OF_LINE HRESULT resolve_cold(const void *source, const void *destination,
+                                 const IBAT_OPTIONS *options, struct answer *answer)
 {
     struct lookup lookup;
     struct key key;
@@ -14,66 +15,128 @@ static __attribute__((noinline)) HRESULT resolve_cold(const void *source, const 
 
     lookup_init(&lookup, &key, options->Flags);
     lookup_end_if(&lookup, reason);
-    resolve(&lookup, 1, options);
+    if (!reason && !resolve_if_cached(&lookup))
+        resolve(&lookup, 1, options);
     *answer = lookup.answer;
     return reason_status(lookup.reason);
 }
 
-CACHE_INLINE void write_gids(const struct answer *answer, IN6_ADDR *source_gid,
-                             IN6_ADDR *destination_gid, USHORT *pkey)
+/* Whole chunks, as they were read. Named fields would go through the stack. */
+CACHE_INLINE HRESULT put_gids(const union cache_answer *cached, IN6_ADDR *source_gid,
+                              IN6_ADDR *destination_gid, USHORT *pkey)
 {
-    memcpy(source_gid, &answer->source_gid, sizeof(*source_gid));
-    memcpy(destination_gid, &answer->destination_gid, sizeof(*destination_gid));
-    *pkey = answer->pkey;
+    cache_chunk destination = cached->chunks[0], source = cached->chunks[1];
+
+    memcpy(destination_gid, &destination, sizeof(*destination_gid));
+    memcpy(source_gid, &source, sizeof(*source_gid));
+    *pkey = (USHORT)cached->chunks[3][2];
+    return S_OK;
 }
 
-static __attribute__((noinline)) HRESULT resolve_gids_cold(const void *source,
-                                                           const void *destination,
-                                                           IN6_ADDR *source_gid,
-                                                           IN6_ADDR *destination_gid, USHORT *pkey)
+CACHE_INLINE HRESULT put_path(const union cache_answer *cached, IBAT_PATH_BLOB *path)
+{
+    answer_get_path(&cached->answer, path);
+    return S_OK;
+}
+
+_Static_assert(offsetof(struct answer, source_gid) == 16 && offsetof(struct answer, pkey) == 56,
+               "chunks");
+
+/* Only valid keys are ever stored, so neither of these has anything to check. Addresses with a
+ * scope id, and a pair of unlike families, are left to key_read. */
+CACHE_INLINE bool read_v4(const void *source, const void *destination, uint32_t now,
+                          union cache_answer *cached)
+{
+    const SOCKADDR_IN *from = source, *to = destination;
+    union cache_key key = {.quads = {0, ip_from_v4(&from->sin_addr).Halves[1], 0,
+                                     ip_from_v4(&to->sin_addr).Halves[1]}};
+
+    return resolve_from_cache(&key, now, cached, CACHE_LINE);
+}
+
+CACHE_INLINE bool read_v6(const void *source, const void *destination, uint32_t now,
+                          union cache_answer *cached)
+{
+    const SOCKADDR_IN6 *from = source, *to = destination;
+    IBAT_IP from_ip = ip_from_v6(&from->sin6_addr), to_ip = ip_from_v6(&to->sin6_addr);
+    union cache_key key = {
+        .quads = {from_ip.Halves[0], from_ip.Halves[1], to_ip.Halves[0], to_ip.Halves[1]}};
+
+    return !(from->sin6_scope_id | to->sin6_scope_id) &&
+           resolve_from_cache(&key, now, cached, CACHE_LINE);
+}
+
+CACHE_INLINE bool both_are(int family, const struct sockaddr *a, const struct sockaddr *b)
+{
+    return LIKELY(a->sa_family == family) && LIKELY(b->sa_family == family);
+}
+
+OUT_OF_LINE HRESULT resolve_gids_cold(const void *source, const void *destination,
+                                      IN6_ADDR *source_gid, IN6_ADDR *destination_gid, USHORT *pkey)
 {
     static const IBAT_OPTIONS defaults;
-    struct answer answer;
-    HRESULT status = resolve_cold(source, destination, &defaults, &answer);
+    union cache_answer found;
+    HRESULT status = resolve_cold(source, destination, &defaults, &found.answer);
 
-    if (status == S_OK)
-        write_gids(&answer, source_gid, destination_gid, pkey);
-    return status;
+    return status == S_OK ? put_gids(&found, source_gid, destination_gid, pkey) : status;
+}
+
+OUT_OF_LINE HRESULT resolve_gids_v6(const void *source, const void *destination,
+                                    IN6_ADDR *source_gid, IN6_ADDR *destination_gid, USHORT *pkey)
+{
+    union cache_answer cached;
+
+    if (both_are(AF_INET6, source, destination) &&
+        read_v6(source, destination, GetTickCount(), &cached))
+        return put_gids(&cached, source_gid, destination_gid, pkey);
+    return resolve_gids_cold(source, destination, source_gid, destination_gid, pkey);
+}
+
+CACHE_INLINE HRESULT resolve_gids_v4(const void *source, const void *destination,
+                                     IN6_ADDR *source_gid, IN6_ADDR *destination_gid, USHORT *pkey)
+{
+    union cache_answer cached;
+
+    if (read_v4(source, destination, GetTickCount(), &cached))
+        return put_gids(&cached, source_gid, destination_gid, pkey);
+    return resolve_gids_cold(source, destination, source_gid, destination_gid, pkey);
 }
 
 HRESULT WINAPI IbatResolve(const struct sockaddr *source, const struct sockaddr *destination,
                            IN6_ADDR *sourceGid, IN6_ADDR *destinationGid, USHORT *pkey)
 {
-    union cache_key key;
-    union cache_answer cached;
-
-    if (!source || !destination || !sourceGid || !destinationGid || !pkey)
+    if (!LIKELY(source) || !LIKELY(destination) || !LIKELY(sourceGid) || !LIKELY(destinationGid) ||
+        !LIKELY(pkey))
         return E_POINTER;
-    if (key_read(source, destination, &key.key) ||
-        !resolve_from_cache(&key, &cached, CACHE_SHORT_WORDS))
-        return resolve_gids_cold(source, destination, sourceGid, destinationGid, pkey);
-    write_gids(&cached.answer, sourceGid, destinationGid, pkey);
-    return S_OK;
+    if (both_are(AF_INET, source, destination))
+        return resolve_gids_v4(source, destination, sourceGid, destinationGid, pkey);
+    return resolve_gids_v6(source, destination, sourceGid, destinationGid, pkey);
 }
 
-static HRESULT resolve_path(const void *source, const void *destination, IBAT_PATH_BLOB *path,
-                            uint32_t flags, uint32_t timeout_ms)
+OUT_OF_LINE HRESULT resolve_path_cold(const void *source, const void *destination,
+                                      IBAT_PATH_BLOB *path, uint32_t flags, uint32_t timeout_ms)
 {
-    union cache_key key;
+    IBAT_OPTIONS options = {.Flags = flags | IBAT_WANT_PATH, .TimeoutMs = timeout_ms};
+    union cache_answer found;
+    HRESULT status = resolve_cold(source, destination, &options, &found.answer);
+
+    return status == S_OK ? put_path(&found, path) : status;
+}
+
+CACHE_INLINE HRESULT resolve_path(const void *source, const void *destination, IBAT_PATH_BLOB *path,
+                                  uint32_t flags, uint32_t timeout_ms)
+{
+    uint32_t now = GetTickCount();
     union cache_answer cached;
-    HRESULT status = S_OK;
 
     if (!source || !destination || !path)
         return E_POINTER;
-    if (key_read(source, destination, &key.key) ||
-        !resolve_from_cache(&key, &cached, CACHE_ANSWER_WORDS) || !cached.answer.has_path) {
-        IBAT_OPTIONS options = {.Flags = flags | IBAT_WANT_PATH, .TimeoutMs = timeout_ms};
-
-        status = resolve_cold(source, destination, &options, &cached.answer);
-    }
-    if (status == S_OK)
-        answer_get_path(&cached.answer, path);
-    return status;
+    if ((both_are(AF_INET, source, destination) ? read_v4(source, destination, now, &cached)
+                                                : both_are(AF_INET6, source, destination) &&
+                                                      read_v6(source, destination, now, &cached)) &&
+        cached.answer.has_path)
+        return put_path(&cached, path);
+    return resolve_path_cold(source, destination, path, flags, timeout_ms);
 }
 
 HRESULT WINAPI IbatQueryPath(const struct sockaddr *source, const struct sockaddr *destination,

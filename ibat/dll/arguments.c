@@ -42,7 +42,7 @@ HRESULT result_check(const IBAT_RESULT *result)
 static void write_address(const IBAT_IP *ip, uint32_t index, SOCKADDR_INET *address)
 {
     if (ip->Halves[0] || ip->Halves[1])
-        *address = sockaddr_make(ip, index);
+        sockaddr_fill(address, ip, index);
 }
 
 static void write_path(const struct answer *answer, IBAT_RESULT *result)
@@ -64,8 +64,9 @@ HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_RE
 {
     uint32_t index = answer->interface_index ? answer->interface_index : key->scope;
 
-    memset(result, 0, size);
-    result->Size = size;
+    *result = (IBAT_RESULT){.Size = size};
+    if (size > sizeof(*result))
+        memset(result + 1, 0, size - sizeof(*result));
     result->Status = reason ? reason_status(reason) : S_OK;
     result->Reason = reason;
     result->InterfaceIndex = answer->interface_index;
@@ -76,10 +77,10 @@ HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_RE
         return result->Status;
     write_address(&answer->next_hop, index, &result->NextHop);
     result->InterfaceLuid = answer->luid;
-    result->Port = (IBAT_PORT_RECORD){.CaGuid = answer->ca_guid,
-                                      .PortGuid = answer->port_guid,
-                                      .PKey = answer->pkey,
-                                      .PortNum = answer->port_number};
+    result->Port.CaGuid = answer->ca_guid;
+    result->Port.PortGuid = answer->port_guid;
+    result->Port.PKey = answer->pkey;
+    result->Port.PortNum = answer->port_number;
     memcpy(&result->SourceGid, &answer->source_gid, sizeof(IN6_ADDR));
     memcpy(&result->DestinationGid, &answer->destination_gid, sizeof(IN6_ADDR));
     result->PKey = answer->pkey;

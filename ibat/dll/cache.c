@@ -11,13 +11,29 @@ enum {
 
 _Atomic(struct cache_index *) cache_index;
 
-static struct cache_entry *slabs[CACHE_CAPACITY / SLAB_ENTRIES];
+struct slab {
+    struct cache_entry entries[SLAB_ENTRIES];
+    _Atomic uintptr_t far_words[SLAB_ENTRIES][CACHE_ANSWER_WORDS - CACHE_NEAR_WORDS];
+};
+
+_Static_assert(sizeof(struct cache_entry) == 2 * CACHE_LINE && sizeof(struct slab) <= UINT16_MAX,
+               "layout");
+
+/* As allocated, which is not as aligned. */
+static char *slabs[CACHE_CAPACITY / SLAB_ENTRIES];
 static size_t allocated, in_use, next_victim;
 static struct cache_entry *free_entries;
 
+static struct slab *slab_at(size_t position)
+{
+    char *memory = slabs[position / SLAB_ENTRIES];
+
+    return (struct slab *)(memory + (-(uintptr_t)memory & (_Alignof(struct slab) - 1)));
+}
+
 static struct cache_entry *entry_at(size_t position)
 {
-    return &slabs[position / SLAB_ENTRIES][position % SLAB_ENTRIES];
+    return &slab_at(position)->entries[position % SLAB_ENTRIES];
 }
 
 static union cache_key key_of(struct cache_entry *entry)
@@ -34,7 +50,7 @@ static union cache_answer answer_of(struct cache_entry *entry)
     union cache_answer answer;
 
     for (size_t i = 0; i < CACHE_ANSWER_WORDS; i++)
-        answer.words[i] = CACHE_LOAD(&entry->answer[i]);
+        answer.words[i] = CACHE_LOAD(cache_word(entry, i));
     return answer;
 }
 
@@ -100,6 +116,21 @@ void cache_remove(const struct key *key)
     in_use--;
 }
 
+static struct cache_entry *new_entry(void)
+{
+    struct cache_entry *entry;
+
+    if (allocated % SLAB_ENTRIES == 0)
+        slabs[allocated / SLAB_ENTRIES] = calloc(1, sizeof(struct slab) + _Alignof(struct slab));
+    if (!slabs[allocated / SLAB_ENTRIES])
+        return NULL;
+    entry = entry_at(allocated);
+    entry->far_offset =
+        (uint16_t)((char *)slab_at(allocated)->far_words[allocated % SLAB_ENTRIES] - (char *)entry);
+    allocated++;
+    return entry;
+}
+
 static struct cache_entry *take_entry(void)
 {
     struct cache_entry *entry;
@@ -114,9 +145,7 @@ static struct cache_entry *take_entry(void)
         free_entries = CACHE_LOAD(&entry->next);
         return entry;
     }
-    if (allocated % SLAB_ENTRIES == 0)
-        slabs[allocated / SLAB_ENTRIES] = calloc(SLAB_ENTRIES, sizeof(struct cache_entry));
-    return slabs[allocated / SLAB_ENTRIES] ? entry_at(allocated++) : NULL;
+    return new_entry();
 }
 
 void cache_store(const struct key *key, const struct answer *answer, uint32_t stamp,
@@ -135,7 +164,7 @@ void cache_store(const struct key *key, const struct answer *answer, uint32_t st
     for (size_t i = 0; i < CACHE_KEY_WORDS; i++)
         STORE(&entry->key[i], key_words.words[i]);
     for (size_t i = 0; i < CACHE_ANSWER_WORDS; i++)
-        STORE(&entry->answer[i], answer_words.words[i]);
+        STORE(cache_word(entry, i), answer_words.words[i]);
     STORE(&entry->stamp, stamp);
     STORE(&entry->lifetime, lifetime);
     STORE(&entry->sequence, CACHE_LOAD(&entry->sequence) + 1);

@@ -9,7 +9,8 @@ bool resolve_if_cached(struct lookup *lookup)
     union cache_answer cached;
 
     if (lookup->is_refresh || lookup->tracer ||
-        !resolve_from_cache(&(union cache_key){lookup->key}, &cached, CACHE_ANSWER_WORDS) ||
+        !resolve_from_cache(&(union cache_key){lookup->key}, GetTickCount(), &cached,
+                            sizeof(struct answer)) ||
         (lookup->wants_path && !cached.answer.has_path))
         return false;
     lookup->answer = cached.answer;

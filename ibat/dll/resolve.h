@@ -7,12 +7,10 @@
 #include "dll/watch.h"
 
 /* The warm path. It makes no system call, takes no lock and writes no shared memory. */
-CACHE_INLINE bool resolve_from_cache(const union cache_key *key, union cache_answer *answer,
-                                     size_t words)
+CACHE_INLINE bool resolve_from_cache(const union cache_key *key, uint32_t now,
+                                     union cache_answer *answer, size_t bytes)
 {
-    uint32_t now = GetTickCount();
-
-    return watch_is_quiet() && cache_read(key, now, answer, words);
+    return LIKELY(watch_is_quiet()) && cache_read(key, now, answer, bytes);
 }
 
 /* The same for a pending lookup, which it ends if the cache has all that is wanted. */

@@ -33,16 +33,25 @@ static inline IBAT_IP sockaddr_to_ip(const SOCKADDR_INET *address)
     return ip;
 }
 
+/* Into an address that is all zero. */
+static inline void sockaddr_fill(SOCKADDR_INET *address, const IBAT_IP *ip,
+                                 uint32_t interface_index)
+{
+    if (ip_is_v4(ip)) {
+        address->si_family = AF_INET;
+        memcpy(&address->Ipv4.sin_addr, ip->Bytes + IP_V4_OFFSET, sizeof(IN_ADDR));
+    } else {
+        address->si_family = AF_INET6;
+        memcpy(&address->Ipv6.sin6_addr, ip, sizeof(IN6_ADDR));
+        address->Ipv6.sin6_scope_id = ip_needs_scope(ip) ? interface_index : 0;
+    }
+}
+
 static inline SOCKADDR_INET sockaddr_make(const IBAT_IP *ip, uint32_t interface_index)
 {
-    SOCKADDR_INET address = {.Ipv6 = {.sin6_family = ip_is_v4(ip) ? AF_INET : AF_INET6}};
+    SOCKADDR_INET address = {.Ipv6 = {0}};
 
-    if (ip_is_v4(ip))
-        memcpy(&address.Ipv4.sin_addr, ip->Bytes + IP_V4_OFFSET, sizeof(IN_ADDR));
-    else
-        memcpy(&address.Ipv6.sin6_addr, ip, sizeof(IN6_ADDR));
-    if (ip_needs_scope(ip))
-        address.Ipv6.sin6_scope_id = interface_index;
+    sockaddr_fill(&address, ip, interface_index);
     return address;
 }
 

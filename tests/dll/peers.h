@@ -40,7 +40,7 @@ static inline int read_peer(uint32_t peer, uint32_t now)
     union cache_answer read;
     struct answer whole;
 
-    if (!cache_read(&key, now, &read, CACHE_ANSWER_WORDS))
+    if (!cache_read(&key, now, &read, sizeof(struct answer)))
         return MISS;
     whole = answer_of_byte(read.answer.port_number);
     return memcmp(&whole, &read.answer, sizeof(whole)) ? TORN : read.answer.port_number;

@@ -24,7 +24,7 @@ static void every_byte_of_the_key_counts(void **state)
         union cache_key key = key_of_peer(0x10000);
 
         ((uint8_t *)&key)[i] ^= 0x40;
-        assert_false(cache_read(&key, 0, &read, CACHE_SHORT_WORDS));
+        assert_false(cache_read(&key, 0, &read, CACHE_LINE));
     }
 }
 
