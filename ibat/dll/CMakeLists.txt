@@ -12,10 +12,8 @@ if(WIN32)
   # Vista's declarations are needed; what is imported stays within Server 2003.
   target_compile_definitions(ibat PRIVATE _WIN32_WINNT=0x0601)
   if(CMAKE_SIZEOF_VOID_P EQUAL 8)
-    # For the warm path: variables reached directly, one branch for each test of an argument, and
-    # results zeroed without "rep stos".
-    target_compile_options(ibat PRIVATE $<$<COMPILE_LANGUAGE:C>:-mcmodel=small -mbranch-cost=1
-      -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign>)
+    # Or the warm path would reach the DLL's own variables through pointers.
+    target_compile_options(ibat PRIVATE $<$<COMPILE_LANGUAGE:C>:-mcmodel=small>)
   endif()
   target_link_libraries(ibat PUBLIC ibat_headers PRIVATE ibat_cache iphlpapi ws2_32)
 endif()
