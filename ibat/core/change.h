@@ -12,8 +12,8 @@ void change_record(uint32_t kind, const struct interface *interface, const void 
 uint64_t change_generation(void);
 uint64_t change_topology_generation(void);
 
-/* Answers at once if there is news since the generation, and otherwise pends. */
-enum core_status change_wait(const struct core_call *call, uint64_t generation, size_t *length);
+/* Answers at once if there is news since that generation, and otherwise pends. */
+enum core_status change_wait(const struct core_call *call, uint64_t since, size_t *length);
 
 /* Finishes the oldest wait that has news, if there is one. */
 void change_finish_one_wait(void);

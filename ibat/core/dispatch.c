@@ -117,8 +117,9 @@ enum core_status core_ioctl(const struct core_call *call, size_t *length)
     enum core_status status = find_operation(call, &operation);
 
     *length = 0;
-    if (status == CORE_OK)
-        status = check_lengths(operation, &ioctl);
+    if (!operation)
+        return status;
+    status = check_lengths(operation, &ioctl);
     if (status != CORE_OK)
         return status;
     seam_lock();

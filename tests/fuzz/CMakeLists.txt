@@ -4,16 +4,13 @@ endif()
 
 include(../core/rebuild.cmake)
 
-set(fuzzers ioctl packets oid sa hosts)
+set(fuzzers ioctl packets oid sa hosts fabric)
 set(ioctl_needs test_rig)
 set(packets_needs test_rig)
 set(oid_needs test_miniport)
 set(sa_needs test_rig)
 set(hosts_needs ibatctl_hosts)
 set(fabric_needs fabric_file)
-if(TARGET fabric_file)
-  list(APPEND fuzzers fabric)
-endif()
 list(TRANSFORM fuzzers PREPEND fuzz_ OUTPUT_VARIABLE targets)
 
 if(NOT IBAT_REBUILD)
