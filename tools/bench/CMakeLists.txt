@@ -1,0 +1,15 @@
+if(NOT IBAT_TESTS)
+  return()
+endif()
+
+if(NOT WIN32)
+  # A yardstick must not be slowed by the preset's sanitizers.
+  set_directory_properties(PROPERTIES LINK_OPTIONS "")
+  add_compile_options(-fno-sanitize=all -O2)
+  add_executable(netlink_bench netlink.c)
+  add_executable(sa_bench sa.c)
+  target_link_libraries(sa_bench PRIVATE ibat_headers ibumad)
+elseif(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_executable(ibat_bench bare.c cold.c hooks.c main.c meter.c warm.c)
+  target_link_libraries(ibat_bench PRIVATE ibat ipoib_hooks legacy_sequence)
+endif()
