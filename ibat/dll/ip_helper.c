@@ -23,7 +23,9 @@ bool ip_helper_bind(void)
 
 IBAT_REASON ip_helper_table_reason(DWORD error)
 {
-    if (error == ERROR_NO_DATA || error == ERROR_NOT_FOUND || error == ERROR_NOT_SUPPORTED)
+    /* The last is Wine's, for the IPv6 tables that it lacks. */
+    if (error == ERROR_NO_DATA || error == ERROR_NOT_FOUND || error == ERROR_NOT_SUPPORTED ||
+        error == ERROR_INVALID_FUNCTION)
         return IBAT_REASON_NONE;
     return reason_of_error(error);
 }
