@@ -27,6 +27,8 @@ TEST(an_oid_replaces_only_the_families_that_it_speaks_of)
     assert_ip(recorder.addresses[1].Ip, ip("fe80::1"));
     assert_int_equal(recorder.addresses[1].ScopeId, 7);
 
+    assert_int_equal(set_oid("01000000 0300" V6(LINK_LOCAL, "08000000")), IBAT_OK);
+    assert_int_equal(recorder.addresses[0].ScopeId, 8);
     assert_int_equal(set_oid("00000000 0600"), IBAT_OK);
     assert_int_equal(recorder.address_count, 2);
     assert_int_equal(set_oid("00000000 0300"), IBAT_OK);

@@ -36,6 +36,12 @@ TEST(vendor_rules_give_winofeds_macs)
     assert_bytes(mac_of("fe80::6:6a01:a000:1234"), hex("00066affcd99"));
 }
 
+TEST(the_mellanox_rule_covers_two_ranges_only)
+{
+    assert_int_not_equal(mac_of("fe80::2:c904:12:3457").data[2], 0xc9);
+    assert_int_not_equal(mac_of("fe80::2:c903:112:3457").data[2], 0xc9);
+}
+
 TEST(listed_vendors_keep_their_outer_bytes)
 {
     struct bytes ouis = hex("0003ba 0005ad 000d9d 00110a 001185 001279 001321 001438 001635 001708"
@@ -160,6 +166,7 @@ int run_macs(void)
 {
     const struct CMUnitTest macs[] = {
         CASE(vendor_rules_give_winofeds_macs),
+        CASE(the_mellanox_rule_covers_two_ranges_only),
         CASE(listed_vendors_keep_their_outer_bytes),
         CASE(a_mask_serves_where_no_vendor_rule_does),
         CASE(a_mask_never_gives_a_multicast_or_zero_mac),

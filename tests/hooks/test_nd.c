@@ -144,6 +144,8 @@ TEST(a_message_that_breaks_the_rfc_is_refused)
         {ND_NS, 0, PEER_IPV6, OWN_IPV6, "ff02::1", source},
         {ND_NS, 0, PEER_IPV6, OWN_IPV6, OWN_IPV6, join(source, source)},
         {ND_NS, 0, PEER_IPV6, OWN_IPV6, OWN_IPV6, nd_link_option(1, peer_mac(1))},
+        {ND_NS, 0, PEER_IPV6, OWN_IPV6, OWN_IPV6, hex("0e00 000000000000")},
+        {ND_NS, 0, PEER_IPV6, OWN_IPV6, OWN_IPV6, hex("0e02 000000000000")},
         {ND_NA, ND_SOLICITED, PEER_IPV6, "ff02::1", PEER_IPV6, target},
         {ND_NA, ND_OVERRIDE, PEER_IPV6, "ff02::1", "::", target},
         {ND_REDIRECT, 0, PEER_IPV6, OWN_IPV6, "fe80::3", target},
