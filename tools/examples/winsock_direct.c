@@ -9,7 +9,7 @@ static int query_address_list(SOCKET_ADDRESS_LIST *list, DWORD room, DWORD *need
     HRESULT status = IbatQueryAddressList(0, list, &size);
 
     *needed = (DWORD)size;
-    return IbatToWsaError(status);
+    return status == IBAT_E_TOO_SMALL ? WSAEFAULT : IbatToWsaError(status);
 }
 
 /* The first step of WSPConnect. Every failure is WSAEADDRNOTAVAIL, on which the switch uses TCP. */

@@ -4,24 +4,32 @@
 #include <io.h>
 #include <stdlib.h>
 
-bool console_json;
+enum {
+    PROGRESS_WIDTH = 40
+};
 
-void console_start(void)
-{
-    _setmode(_fileno(stdout), _O_BINARY);
-    _setmode(_fileno(stderr), _O_BINARY);
-}
+bool console_json;
+static bool stdout_is_terminal;
+static bool stderr_is_terminal;
 
 static HANDLE handle_of(FILE *stream)
 {
     return GetStdHandle(stream == stdout ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
 }
 
-bool console_is_terminal(FILE *stream)
+void console_start(void)
 {
     DWORD mode;
 
-    return GetConsoleMode(handle_of(stream), &mode);
+    stdout_is_terminal = GetConsoleMode(handle_of(stdout), &mode);
+    stderr_is_terminal = GetConsoleMode(handle_of(stderr), &mode);
+    _setmode(_fileno(stdout), _O_BINARY);
+    _setmode(_fileno(stderr), _O_BINARY);
+}
+
+static bool is_terminal(FILE *stream)
+{
+    return stream == stdout ? stdout_is_terminal : stderr_is_terminal;
 }
 
 /* No byte gives more than one unit, so a line always fits. */
@@ -45,7 +53,7 @@ static void write_wide(FILE *stream, const wchar_t *text, int length)
     static char bytes[CONSOLE_MAX_LINE * 8];
     DWORD written;
 
-    if (console_is_terminal(stream)) {
+    if (is_terminal(stream)) {
         fflush(stream);
         WriteConsoleW(handle_of(stream), text, length, &written, NULL);
         return;
@@ -77,6 +85,22 @@ void console_line(FILE *stream, const char *format, ...)
     write_wide(stream, safe, used);
     if (stream == stderr)
         fflush(stderr);
+}
+
+void console_progress(const char *activity, size_t done, size_t total)
+{
+    static DWORD shown_at;
+    char text[PROGRESS_WIDTH + 1] = "";
+    char line[PROGRESS_WIDTH + 3];
+    DWORD written;
+
+    if (!stderr_is_terminal || (activity && GetTickCount() - shown_at < CONSOLE_PROGRESS_MS))
+        return;
+    shown_at = GetTickCount();
+    if (activity)
+        snprintf(text, sizeof(text), "%s: %zu of %zu", activity, done, total);
+    snprintf(line, sizeof(line), "\r%-*s\r", PROGRESS_WIDTH, text);
+    WriteConsoleA(handle_of(stderr), line, (DWORD)strlen(line), &written, NULL);
 }
 
 void console_json_string(const char *text)

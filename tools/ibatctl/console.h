@@ -7,7 +7,8 @@
 #define PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, (position) + 1)))
 
 enum {
-    CONSOLE_MAX_LINE = 2048 /* longer text is cut */
+    CONSOLE_MAX_LINE = 2048, /* longer text is cut */
+    CONSOLE_PROGRESS_MS = 100
 };
 
 enum exit_code {
@@ -19,10 +20,12 @@ enum exit_code {
 extern bool console_json;
 
 void console_start(void);
-bool console_is_terminal(FILE *stream);
 
 /* Writes control characters as \x1b, so that no file or name can steer a terminal. */
 void console_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+
+/* Shows on a terminal only, and at most every CONSOLE_PROGRESS_MS. No activity clears the line. */
+void console_progress(const char *activity, size_t done, size_t total);
 
 /* A quoted string on standard output, in ASCII, which reads alike in every code page. */
 void console_json_string(const char *text);

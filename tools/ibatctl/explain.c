@@ -128,6 +128,7 @@ static void describe_step(struct record *record, const void *explanation, size_t
 {
     const struct explanation *e = explanation;
     bool failed = FAILED(e->result.Status) && e->trace.FailedStep == step;
+    bool asked_in_vain = failed && step == IBAT_STEP_NEIGHBOUR && e->trace.Tries;
     bool passed = !failed && e->trace.Passed & 1U << step;
     char text[RECORD_MAX_TEXT] = "";
 
@@ -135,18 +136,20 @@ static void describe_step(struct record *record, const void *explanation, size_t
         passed = false;
     if (passed)
         find(e, step, text);
-    else if (failed && step == IBAT_STEP_NEIGHBOUR && e->trace.Tries)
+    else if (asked_in_vain)
         find_neighbour(e, false, text);
     else if (failed)
-        append(text, "%s", reason_name(e->result.Reason));
+        IbatDescribe(e->result.Status, &e->result, text, sizeof(text));
     else if (e->trace.FailedStep == step)
-        append(text, "none: this port has no subnet administrator to ask");
+        append(text, "none: the LID is unknown, and there is no subnet administrator to ask");
     record_text(record, "step", "STEP", step_names[step]);
     record_text(record, "result", "RESULT", failed ? "failed" : passed ? "ok" : "skipped");
     record_number(record, "microseconds", "TIME", e->trace.Microseconds[step]);
     record_show_as(record, "%.3f ms", e->trace.Microseconds[step] / 1000.0);
     record_null_if(record, !passed && !failed);
     record_text(record, "finding", "FINDING", text[0] ? text : NULL);
+    if (failed && !asked_in_vain)
+        record_show_as(record, "see the cause below");
 }
 
 /* Returns the text to fill. */

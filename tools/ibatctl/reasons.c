@@ -62,7 +62,7 @@ static const struct reason {
     [IBAT_REASON_CANCELLED] = {"cancelled", "Ask again."},
     [IBAT_REASON_TOO_MANY] = {"too_many", "Ask for fewer peers at once."},
     [IBAT_REASON_NO_MEMORY] = {"no_memory", "Free some memory and ask again."},
-    [IBAT_REASON_SYSTEM] = {"system", "Ask again. If it lasts, look up the HRESULT."},
+    [IBAT_REASON_SYSTEM] = {"system", "Ask again. If it lasts, ibatctl explain shows the step."},
 };
 
 /* A later ibat.dll may know more reasons. */

@@ -4,10 +4,6 @@
 #include "lookup.h"
 #include "machine.h"
 
-enum {
-    PROGRESS_MS = 100
-};
-
 struct host {
     struct host_list *list;
     char *name;
@@ -23,21 +19,6 @@ struct host_list {
     HANDLE finished;
 };
 
-/* With no activity, clears the line. */
-static void show_progress(const char *activity, size_t done, size_t total)
-{
-    static DWORD shown_at;
-    char line[64] = "";
-
-    if ((activity && GetTickCount() - shown_at < PROGRESS_MS) || !console_is_terminal(stderr))
-        return;
-    shown_at = GetTickCount();
-    if (activity)
-        snprintf(line, sizeof(line), "%s: %zu of %zu", activity, done, total);
-    fprintf(stderr, "\r%-40s\r", line);
-    fflush(stderr);
-}
-
 static void add_host(void *context, const struct hosts_entry *entry, unsigned line, size_t total)
 {
     struct host_list *list = context;
@@ -47,7 +28,7 @@ static void add_host(void *context, const struct hosts_entry *entry, unsigned li
     (void)line;
     if (!list->hosts)
         list->hosts = reallocate(NULL, total, sizeof(*host));
-    show_progress("Looking up names", list->count, total);
+    console_progress("Looking up names", list->count, total);
     names_look_up(entry->host, &addresses);
     host = &list->hosts[list->count++];
     *host = (struct host){.list = list,
@@ -89,9 +70,9 @@ static size_t resolve_hosts(struct host_list *list)
         fail_system(GetLastError(), "create an event");
     for (size_t i = 0; i < list->count; i++)
         start_host(&list->hosts[i]);
-    while (WaitForSingleObject(list->finished, PROGRESS_MS) == WAIT_TIMEOUT)
-        show_progress("Resolving", list->count - list->unfinished, list->count);
-    show_progress(NULL, 0, 0);
+    while (WaitForSingleObject(list->finished, CONSOLE_PROGRESS_MS) == WAIT_TIMEOUT)
+        console_progress("Resolving", list->count - list->unfinished, list->count);
+    console_progress(NULL, 0, 0);
     for (size_t i = 0; i < list->count; i++) {
         lookup_accept_without_path(&list->hosts[i].result);
         failed += FAILED(list->hosts[i].result.Status);

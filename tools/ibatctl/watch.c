@@ -51,7 +51,7 @@ static void print_change(const IBAT_CHANGE *change)
     if (console_json)
         record_print(record);
     else
-        console_line(stdout, "%s  %-10s  %s  %s%s%s", time_text().text, kinds[kind].name,
+        console_line(stdout, "%s  %-10s  %-8s  %s%s%s", time_text().text, kinds[kind].name,
                      adapter ? adapter->name : "-", has_ip || has_gid ? subject.text : "",
                      has_ip || has_gid ? " " : "", kinds[kind].text);
 }
