@@ -1,0 +1,25 @@
+/* Runs ibatctl.exe and checks what it printed. Arguments are as /bin/sh takes them. */
+#ifndef IBATCTL_RUN_H
+#define IBATCTL_RUN_H
+
+#include "test.h"
+
+/* Each fails the test unless the exit code is the one given. */
+void shell(int code, const char *command);
+void ctl(int code, const char *arguments);
+
+/* Adds --json. The output must be one JSON value, of which the jq expression is true. In that,
+ * ' stands for ". */
+void ctl_json(int code, const char *arguments, const char *expression);
+
+/* Of the last command. */
+void assert_output(const char *whole);
+void assert_output_has(const char *part);
+void assert_errors_have(const char *part);
+
+int inspect_tests(void);
+int lookup_tests(void);
+int mapping_tests(void);
+int service_tests(void);
+
+#endif

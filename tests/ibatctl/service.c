@@ -1,0 +1,121 @@
+/* install, config and uninstall, in order, from a prefix that has no driver. */
+#include "run.h"
+
+#define SERVICE_KEY "'HKLM\\System\\CurrentControlSet\\Services\\ibat'"
+#define INSTALLED_FILE "\"$WINEPREFIX/drive_c/windows/system32/drivers/ibat.sys\""
+
+static void assert_nothing_is_installed(void)
+{
+    shell(1, "wine reg query " SERVICE_KEY);
+    shell(1, "test -e " INSTALLED_FILE);
+}
+
+static void assert_starts_at_boot(void)
+{
+    shell(0, "cmp \"$IBAT_BIN/ibat.sys\" " INSTALLED_FILE " && wine reg query " SERVICE_KEY);
+    assert_output_has("Start    REG_DWORD    0x0");
+    assert_output_has("Type    REG_DWORD    0x1");
+    assert_output_has("Group    REG_SZ    NDIS Wrapper");
+}
+
+static void without_a_driver_commands_exit_with_3(void **state)
+{
+    static const char *const commands[] = {"ports", "resolve 192.0.2.2", "watch",
+                                           "flush", "config deadline 9", "uninstall"};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++)
+        ctl_json(3, commands[i], ".error == 'no_driver'");
+}
+
+static void a_failed_install_leaves_nothing(void **state)
+{
+    (void)state;
+    ctl(1, "install missing.sys");
+    assert_errors_have("cannot copy missing.sys");
+    shell(0, "wine sc create winofed type= kernel binPath= \"Z:$IBAT_BIN/winofed.sys\" && "
+             "wine sc start winofed");
+    ctl_json(1, "install", ".error == 'name_taken' and (.message | contains('WinOFED'))");
+    assert_nothing_is_installed();
+    ctl_json(3, "ports", ".error == 'driver_version' and (.message | contains('WinOFED'))");
+    shell(0, "wine sc stop winofed");
+}
+
+static void install_starts_the_driver_now_and_at_boot(void **state)
+{
+    (void)state;
+    ctl_json(0, "install", ".changed");
+    assert_starts_at_boot();
+    ctl_json(0, "ports", ". == []");
+    ctl_json(0, "install", ".changed == false");
+    ctl_json(1, "install \"$IBAT_BIN/winofed.sys\"", ".error == 'already_installed'");
+}
+
+static void settings_apply_at_once_and_outlast_the_driver(void **state)
+{
+    (void)state;
+    ctl_json(0, "config",
+             ". == {age_limit_ms: 2000, deadline_ms: 3000, sa_limit: 8, running: true}");
+    ctl(0, "config deadline 150 sa-limit=256");
+    ctl(2, "config age-limit 7 sa-limit 257");
+    ctl(0, "config");
+    assert_output("age-limit: 2000 ms\ndeadline:  150 ms\nsa-limit:  256\n");
+    shell(0, "wine sc stop ibat");
+    ctl_json(0, "config sa-limit default", ".running == false");
+    ctl(0, "install");
+    ctl_json(0, "config",
+             ". == {age_limit_ms: 2000, deadline_ms: 150, sa_limit: 8, running: true}");
+}
+
+static void paths_lists_what_the_subnet_administrator_gave(void **state)
+{
+    (void)state;
+    shell(0, "ibatctl config deadline 60000 && lab driver start");
+    ctl(0, "resolve 198.51.100.2");
+    ctl_json(0, "paths",
+             "length == 1 and (.[0] | contains({interface: 'ib0.8042', state: 'found', slid: 11, "
+             "dlid: 12, dgid: 'fe80::2:c903:0:201', mtu: 2048}))");
+    shell(0, "lab driver stop && ibatctl install");
+}
+
+static void uninstall_removes_everything(void **state)
+{
+    (void)state;
+    ctl_json(0, "uninstall", ".unloaded and .file_removed");
+    assert_nothing_is_installed();
+    ctl(3, "stats");
+}
+
+static void the_inf_makes_the_same_service(void **state)
+{
+    (void)state;
+    shell(0, "cp \"$IBAT_BIN/ibat.sys\" \"$IBAT_BIN/../ibat.inf\" . && "
+             "wine rundll32 setupapi,InstallHinfSection DefaultInstall 128 \"Z:$PWD/ibat.inf\" && "
+             "wine sc start ibat");
+    assert_starts_at_boot();
+    ctl(0, "stats");
+    ctl(0, "uninstall");
+}
+
+static void uninstall_says_when_the_driver_stays_loaded(void **state)
+{
+    (void)state;
+    ctl(0, "install \"$IBAT_BIN/lingering.sys\"");
+    ctl_json(0, "uninstall", ".unloaded == false and (.message | contains('open handles'))");
+}
+
+int service_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(without_a_driver_commands_exit_with_3),
+        cmocka_unit_test(a_failed_install_leaves_nothing),
+        cmocka_unit_test(install_starts_the_driver_now_and_at_boot),
+        cmocka_unit_test(settings_apply_at_once_and_outlast_the_driver),
+        cmocka_unit_test(paths_lists_what_the_subnet_administrator_gave),
+        cmocka_unit_test(uninstall_removes_everything),
+        cmocka_unit_test(the_inf_makes_the_same_service),
+        cmocka_unit_test(uninstall_says_when_the_driver_stays_loaded),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
