@@ -35,14 +35,13 @@ PRINTF(1) static void add(const char *format, ...)
 static void run(bool must_succeed)
 {
     const char *arguments[] = {"ip", "-force", "-batch", "ip.batch", NULL};
-    int status = 0;
+    int streams[] = {-1, -1, must_succeed ? STDERR_FILENO : -1}, status = 0;
 
     if (!batch)
         return;
     fclose(batch);
     batch = NULL;
-    waitpid(process_start(arguments, (int[]){-1, -1, must_succeed ? STDERR_FILENO : -1}), &status,
-            0);
+    waitpid(process_start(arguments, streams), &status, 0);
     if (status && must_succeed) {
         show_file("ip.batch");
         fail("Linux refused one of those ip commands");
@@ -134,7 +133,7 @@ static void create(struct device *device, const struct line *line)
     if (*line->wire)
         add("\nlink set dev %s mtu %lu up\n", line->wire, line->value[KEY_MTU]);
     else
-        add(" netns /proc/%d/fd/%d\n", getpid(), far_namespace);
+        add(" netns /proc/self/fd/%d\n", far_namespace);
     run(true);
     if (!*line->wire)
         wire_raise(name);

@@ -103,7 +103,7 @@ static bool open_ring(void)
 
 static int open_namespace(void)
 {
-    int namespace = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    int namespace = open("/proc/self/ns/net", O_RDONLY); /* for `ip` to inherit */
 
     if (namespace < 0)
         fail("cannot open /proc/self/ns/net: %m");

@@ -1,0 +1,7 @@
+if(IBAT_ARCH STREQUAL native)
+  ibat_unit_test(test_fabric_file SOURCES fabric_file.c LIBRARIES fabric_file)
+elseif(IBAT_ARCH STREQUAL x64)
+  ibat_test(lab.promises COMMAND ./promises)
+  ibat_test(lab.ordinary_user COMMAND ./ordinary-user)
+  ibat_scenario(lab.behaviour FABRIC mixed.fabric SCRIPT behaviour)
+endif()
