@@ -11,7 +11,7 @@
 static bool started, has_no_execute;
 static KSPIN_LOCK lock; /* zero is unlocked, so it serves before DriverEntry too */
 static KIRQL irql_before_lock;
-static KMUTEX mutex;
+static FAST_MUTEX mutex; /* not a KMUTEX, whose waiters Wine 8 never wakes */
 
 void seam_start(void)
 {
@@ -22,7 +22,7 @@ void seam_start(void)
         return;
     has_no_execute = NT_SUCCESS(RtlGetVersion(&version)) &&
                      (version.dwMajorVersion << 8 | version.dwMinorVersion) >= 0x602;
-    KeInitializeMutex(&mutex, 0);
+    ExInitializeFastMutex(&mutex);
     started = true;
 }
 
@@ -54,14 +54,17 @@ void seam_unlock(void)
     KeReleaseSpinLock(&lock, irql_before_lock);
 }
 
+/* The unsafe form stays at PASSIVE_LEVEL, which the adapters' callbacks are promised. */
 void seam_mutex_lock(void)
 {
-    KeWaitForSingleObject(&mutex, Executive, KernelMode, FALSE, NULL);
+    KeEnterCriticalRegion();
+    ExAcquireFastMutexUnsafe(&mutex);
 }
 
 void seam_mutex_unlock(void)
 {
-    KeReleaseMutex(&mutex, FALSE);
+    ExReleaseFastMutexUnsafe(&mutex);
+    KeLeaveCriticalRegion();
 }
 
 uint32_t seam_now(void)
