@@ -129,6 +129,18 @@ TEST(an_endpoints_end_is_a_change_once_a_client_has_seen_it)
     assert_int_equal(owner_of(peer_ip(2)), 0);
 }
 
+TEST(so_is_giving_its_mac_to_another_gid)
+{
+    IBAT_GID old = peer(1).Gid, successor = peer(2).Gid;
+    uint64_t before = client_generation();
+
+    adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY);
+    owner_of(peer_ip(1));
+    core_provider.SetEndpoint(ib0->registration, peer_mac(1).data, &successor, 0);
+    assert_true(changed_only(before, IBAT_CHANGE_ENDPOINT, &old));
+    assert_gid(client_lookup(ib0, peer_ip(1), 0, NULL).ClaimGid, successor);
+}
+
 int run_changes(void)
 {
     const struct CMUnitTest changes[] = {
@@ -140,6 +152,7 @@ int run_changes(void)
         CASE(a_cancellation_that_races_with_news_or_a_close_completes_once),
         CASE(cleanup_ends_the_requests_of_one_handle_and_admits_no_more),
         CASE(an_endpoints_end_is_a_change_once_a_client_has_seen_it),
+        CASE(so_is_giving_its_mac_to_another_gid),
     };
 
     return cmocka_run_group_tests(changes, NULL, NULL);

@@ -179,6 +179,7 @@ TEST(roce_reports_its_link_gids_and_neighbours)
     assert_int_equal(recorder.identity.Capabilities, IBAT_INTERFACE_TRACKS_NEIGHBOURS);
     assert_int_equal(link_up(), IBAT_INVALID);
     assert_int_equal(RoceLinkUp(miniport.adapter, &(IBAT_ETHERNET){.Mtu = 1500}), IBAT_OK);
+    assert_true(recorder.state.Up);
     assert_int_equal(recorder.state.Ethernet.Mtu, 1500);
     assert_pkey(0xffff, 0);
 
@@ -208,12 +209,23 @@ TEST(a_late_registration_gets_the_slots_that_its_adapter_holds)
     assert_calls("SetGid Deliver");
     assert_true(gid_is_zero(&recorder.gid));
     RoceSetGid(early, 4, NULL, 0);
+    RoceSetGid(miniport.adapter, 6, &first, IBAT_GID_ROCE_V1);
+    RoceSetGid(miniport.adapter, 6, NULL, 0);
+    recorder_refuse("SetGid", IBAT_NO_MEMORY);
+    assert_int_equal(RoceSetGid(early, 4, &first, IBAT_GID_ROCE_V2), IBAT_NO_MEMORY);
     recorder_take_calls();
 
     recorder_refuse(NULL, IBAT_OK);
     assert_int_equal(RoceLinkUp(miniport.adapter, &(IBAT_ETHERNET){.Mtu = 1500}), IBAT_OK);
     assert_calls("Register SetGid SetState Deliver");
     assert_gid(recorder.gid, second);
+
+    /* A slot does not go on pointing to an adapter that has halted. */
+    IpoibAdapterHalt(early);
+    recorder_refuse("Register", IBAT_NO_MEMORY);
+    early = open_vlan(8);
+    RoceSetGid(early, 5, &first, IBAT_GID_ROCE_V1);
+    assert_calls("");
     IpoibAdapterHalt(early);
 }
 

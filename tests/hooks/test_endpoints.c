@@ -73,6 +73,9 @@ TEST(a_data_packet_moves_the_lid_but_not_the_queue_pair)
     assert_on_file(1, moved);
     assert_int_equal(recorder.lid, source.Lid);
     assert_int_equal(mac_at(peer(1).Lid).length, 0);
+    assert_bytes(mac_at(moved.Lid), peer_mac(1));
+    IpoibRemoveEndpoint(miniport.adapter, &moved.Gid);
+    assert_int_equal(mac_at(moved.Lid).length, 0);
 }
 
 TEST(a_lid_names_the_peer_last_heard_there)
