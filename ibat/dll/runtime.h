@@ -24,8 +24,10 @@ enum lock {
 };
 
 enum event {
-    EVENT_WATCH,    /* manual reset: the wait for changes has completed */
-    EVENT_NOTIFIER, /* these two wake the threads of the same names */
+    EVENT_WATCH,     /* manual reset: the wait for changes has completed */
+    EVENT_REQUESTED, /* the requester has made it */
+    EVENT_REQUESTER, /* these three wake the threads of the same names */
+    EVENT_NOTIFIER,
     EVENT_ENGINE,
     EVENT_COUNT
 };

@@ -8,7 +8,7 @@
 enum {
     WATCH_BEHIND = 0x1,        /* no request is known to be pending */
     WATCH_STACK_CHANGED = 0x2, /* IP Helper has called */
-    COMPLETION_PATIENCE_MS = 100,
+    PATIENCE_MS = 1000,        /* for the requester to be scheduled */
     /* Enough to drain all that the driver remembers. */
     MOST_REPLIES = 2 * IBAT_REMEMBERED_CHANGES / WATCH_CHANGES_AT_ONCE
 };
@@ -17,7 +17,14 @@ struct watch watch = {.doubts = WATCH_BEHIND};
 
 static HANDLE device;
 static uint64_t generation;
-static bool requested; /* the system owns the OVERLAPPED and the reply */
+static bool has_requester, request_failed;
+
+/* Who has the OVERLAPPED and the reply. */
+static enum {
+    NOBODY,
+    REQUESTER,
+    SYSTEM
+} holder;
 
 static void on_stack_change(void)
 {
@@ -86,18 +93,44 @@ static bool has_news(void)
     return has_completed() || __atomic_load_n(&watch.reply.header.Ready, __ATOMIC_ACQUIRE);
 }
 
-/* The request carries the last generation seen, so nothing is lost between two of them. */
+/* A request is cancelled when the thread that made it exits, and Wine may then never write its
+ * status. So they are all made by this thread, which does nothing else and never exits. Each
+ * carries the last generation seen, so that nothing is lost between two of them. */
+static DWORD WINAPI run_requester(void *argument)
+{
+    (void)argument;
+    for (;;) {
+        IBAT_WAIT wait = {.Version = IBAT_DEVICE_VERSION};
+        DWORD returned;
+
+        if (WaitForSingleObject(runtime_event(EVENT_REQUESTER), INFINITE) != WAIT_OBJECT_0)
+            continue;
+        wait.Generation = generation;
+        request_failed =
+            !DeviceIoControl(device, IOCTL_IBAT_WAIT_CHANGE, &wait, sizeof(wait), &watch.reply,
+                             sizeof(watch.reply), &returned, &watch.overlapped) &&
+            GetLastError() != ERROR_IO_PENDING;
+        SetEvent(runtime_event(EVENT_REQUESTED));
+    }
+    return 0;
+}
+
 static bool request(void)
 {
-    IBAT_WAIT wait = {.Version = IBAT_DEVICE_VERSION, .Generation = generation};
-    DWORD returned;
-
-    watch.reply.header = (IBAT_CHANGES){0};
-    watch.overlapped.hEvent = runtime_event(EVENT_WATCH);
-    requested = DeviceIoControl(device, IOCTL_IBAT_WAIT_CHANGE, &wait, sizeof(wait), &watch.reply,
-                                sizeof(watch.reply), &returned, &watch.overlapped) ||
-                GetLastError() == ERROR_IO_PENDING;
-    return requested || stop_watching();
+    if (!has_requester)
+        has_requester = runtime_spawn(run_requester, NULL);
+    if (!has_requester)
+        return false;
+    if (holder == NOBODY) {
+        watch.reply.header = (IBAT_CHANGES){0};
+        watch.overlapped.hEvent = runtime_event(EVENT_WATCH);
+        holder = REQUESTER;
+        SetEvent(runtime_event(EVENT_REQUESTER));
+    }
+    if (WaitForSingleObject(runtime_event(EVENT_REQUESTED), PATIENCE_MS) != WAIT_OBJECT_0)
+        return false;
+    holder = request_failed ? NOBODY : SYSTEM;
+    return !request_failed || stop_watching();
 }
 
 static bool collect(void)
@@ -105,13 +138,12 @@ static bool collect(void)
     DWORD returned;
 
     if (!has_completed())
-        WaitForSingleObject(watch.overlapped.hEvent, COMPLETION_PATIENCE_MS);
+        WaitForSingleObject(watch.overlapped.hEvent, PATIENCE_MS);
     if (!has_completed())
         return false;
-    requested = false;
-    /* A request is cancelled when the thread that made it exits. */
+    holder = NOBODY;
     if (!GetOverlappedResult(device, &watch.overlapped, &returned, FALSE))
-        return GetLastError() == ERROR_OPERATION_ABORTED || stop_watching();
+        return stop_watching();
     journal_apply(watch.reply.changes, watch.reply.header.Count);
     generation = watch.reply.header.Generation;
     return true;
@@ -126,7 +158,7 @@ bool watch_catch_up(void)
     if (!device && !start_watching())
         return false;
     for (int replies = 0; replies < MOST_REPLIES; replies++) {
-        if (!requested && !request())
+        if (holder != SYSTEM && !request())
             return false;
         if (!has_news()) {
             watch.doubts &= ~WATCH_BEHIND;
