@@ -6,8 +6,8 @@
 #define MANAGER_GUID 0x02000000fe000001UL
 
 enum {
-    LEAF_HOSTS = 200,
-    UPLINK = LEAF_HOSTS + 1
+    MAX_LEAVES = 250,
+    MIN_LEAF_HOSTS = 16 /* few, as OpenSM sets an SL table for every pair of a switch's ports */
 };
 
 uint64_t layout_prefix(void)
@@ -33,24 +33,25 @@ static const struct node *next_host(const struct node *node)
 
 void layout_topology(FILE *file)
 {
+    unsigned width = MIN_LEAF_HOSTS + (unsigned)model->nodes_in_use / MAX_LEAVES;
     unsigned hosts = 0, leaves = 0;
 
     /* ibsim numbers an adapter's ports upwards from its GUID. */
     fprintf(file, "caguid=0x%lx\nHca 1 \"manager\"\n[1] \"root\"[1]\n\n", MANAGER_GUID - 1);
     for (const struct node *node = NULL; (node = next_host(node)); hosts++)
         fprintf(file, "caguid=0x%lx\nHca 1 \"%016lx\"\n[1] \"leaf%u\"[%u]\n\n", node->guid - 1,
-                node->guid, hosts / LEAF_HOSTS, hosts % LEAF_HOSTS + 1);
+                node->guid, hosts / width, hosts % width + 1);
     for (const struct node *node = next_host(NULL); node; leaves++) {
-        fprintf(file, "switchguid=0x%lx\nSwitch %d \"leaf%u\"\n", SWITCH_GUIDS + 1 + leaves, UPLINK,
-                leaves);
-        for (unsigned port = 1; node && port <= LEAF_HOSTS; port++, node = next_host(node))
+        fprintf(file, "switchguid=0x%lx\nSwitch %u \"leaf%u\"\n", SWITCH_GUIDS + 1 + leaves,
+                width + 1, leaves);
+        for (unsigned port = 1; node && port <= width; port++, node = next_host(node))
             fprintf(file, "[%u] \"%016lx\"[1]\n", port, node->guid);
-        fprintf(file, "[%d] \"root\"[%u]\n\n", UPLINK, leaves + 2);
+        fprintf(file, "[%u] \"root\"[%u]\n\n", width + 1, leaves + 2);
     }
     fprintf(file, "switchguid=0x%lx\nSwitch %u \"root\"\n[1] \"manager\"[1]\n", SWITCH_GUIDS,
             leaves + 1);
     for (unsigned leaf = 0; leaf < leaves; leaf++)
-        fprintf(file, "[%u] \"leaf%u\"[%d]\n", leaf + 2, leaf, UPLINK);
+        fprintf(file, "[%u] \"leaf%u\"[%u]\n", leaf + 2, leaf, width + 1);
 }
 
 static uint64_t partition_sl(uint16_t partition)

@@ -63,7 +63,8 @@ static void detach(void)
 static void start_wine(const char *step)
 {
     int log = open("wine.log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    int errors = getenv("WINEDEBUG") && strchr(getenv("WINEDEBUG"), '+') ? STDERR_FILENO : log;
+    const char *traces = getenv("WINEDEBUG");
+    int errors = traces && strchr(traces, '+') ? STDERR_FILENO : log;
     char *script;
 
     if (log < 0 || asprintf(&script, "%s/tools/fabric/windows", getenv("IBAT_ROOT")) < 0)

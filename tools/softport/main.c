@@ -99,8 +99,8 @@ NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *service_key)
     (void)service_key;
     if (!NT_SUCCESS(status))
         return status;
-    for (UINT16 i = 0; i < SOFTPORT_ADAPTERS; i++)
-        adapters[i].number = i;
+    for (size_t i = 0; i < SOFTPORT_ADAPTERS; i++)
+        adapters[i].number = (UINT16)i;
     InitializeObjectAttributes(&attributes, NULL, OBJ_KERNEL_HANDLE, NULL, NULL);
     status = PsCreateSystemThread(&thread, SYNCHRONIZE, &attributes, NULL, NULL, serve, NULL);
     if (NT_SUCCESS(status))

@@ -251,7 +251,7 @@ static bool is_plain_text(const char *text, struct mistake *mistake)
         if ((*at < ' ' || *at > '~') && !strchr(BLANKS, *at))
             return mistake_set(mistake, "byte 0x%02x in column %td is not printable ASCII; %s",
                                (unsigned char)*at, at - text + 1,
-                               "only comments may hold other text, or no-break spaces");
+                               "other text, even a no-break space, belongs in comments");
     return true;
 }
 

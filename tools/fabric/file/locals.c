@@ -92,7 +92,7 @@ bool local_holds_defaults(const struct model *model, const struct local *local)
         if (!holder || !other->line.given[KEY_VLAN])
             holder = other;
     }
-    return holder == local && port_value(model, local, KEY_DEFAULTS);
+    return port_value(model, local, KEY_DEFAULTS) && holder == local;
 }
 
 static bool slots_are_free(const struct model *model, const struct line *line,

@@ -74,12 +74,10 @@ static char *decode(const char *bytes, size_t size, struct mistake *mistake)
     char *text = allocate(room + 1), *end = text;
 
     if (starts_with(bytes, size, "\xff\xfe") || starts_with(bytes, size, "\xfe\xff")) {
-        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        iconv_t converter = iconv_open("UTF-8", "UTF-16"); /* glibc's calls refuse a failed one */
 
-        if ((intptr_t)converter != -1) {
-            iconv(converter, (char **)&bytes, &size, &end, &left);
-            iconv_close(converter);
-        }
+        iconv(converter, (char **)&bytes, &size, &end, &left);
+        iconv_close(converter);
     } else if (size) {
         end = mempcpy(text, bytes, size);
         size = 0;
