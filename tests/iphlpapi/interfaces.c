@@ -2,12 +2,15 @@
 #include "internal.h"
 
 enum {
-    USUAL_METRIC = 10
+    USUAL_METRIC = 10,
+    LOOPBACK_METRIC = 75
 };
 
 ULONG interface_metric(NET_IFINDEX index)
 {
-    return index == state.slow_interface ? state.slow_metric : USUAL_METRIC;
+    if (index == state.slow_interface)
+        return state.slow_metric;
+    return index == LOOPBACK_INDEX ? LOOPBACK_METRIC : USUAL_METRIC;
 }
 
 static DWORD read_interface(MIB_IPINTERFACE_ROW *row)

@@ -25,6 +25,7 @@ struct registration {
 };
 
 static struct registration registrations[MAX_REGISTRATIONS];
+static struct registration never_fires;
 static _Atomic int registered;
 
 static void report(const struct registration *to, const struct linux_row *event)
@@ -55,7 +56,7 @@ static bool deliver(struct registration *to)
     if (live)
         events = linux_events(to->watch);
     to->calling_thread = GetCurrentThreadId();
-    for (size_t i = 0; i < events.count; i++)
+    for (size_t i = 0; i < events.count && !state.muted; i++)
         report(to, &events.rows[i]);
     to->calling_thread = 0;
     ReleaseSRWLockExclusive(&to->lock);
@@ -86,6 +87,9 @@ static DWORD start(const struct registration *wanted, BOOLEAN initial, HANDLE *h
 
     if (!wanted->callback || !handle || !family_is_valid(wanted->family))
         return violation("a registration has a bad argument", ERROR_INVALID_PARAMETER);
+    *handle = &never_fires;
+    if (state.muted)
+        return NO_ERROR;
     slot = registered++;
     if (slot >= MAX_REGISTRATIONS)
         return violation("registrations are piling up", ERROR_NOT_ENOUGH_MEMORY);

@@ -28,8 +28,7 @@ enum standin_call {
     STANDIN_CALL_KINDS
 };
 
-#define STANDIN_ANY_READ (1U << STANDIN_READ_ENTRY | 1U << STANDIN_READ_NEIGHBOURS)
-#define STANDIN_HOP_LIMIT 128
+#define STANDIN_HOP_LIMIT 99 /* not Windows's default, which a caller might assume */
 
 enum standin_point {
     STANDIN_ON_ENTRY,
@@ -46,6 +45,8 @@ struct standin_state {
 
     _Atomic int fail_in; /* counts calls down; the one that takes it to 0 runs out of memory */
     _Atomic int growths; /* this many more times, a table has outgrown the caller's buffer */
+
+    _Atomic bool muted; /* changes are dropped, and a registration made now never fires */
 
     MIB_IPNET_ROW2 neighbour; /* if it has an index: shown in place of Linux's, until flushed */
     SOCKADDR_INET address;    /* this address is in the next state, whatever Linux says */
