@@ -1,0 +1,20 @@
+if(NOT WIN32)
+  return()
+endif()
+
+add_library(scenario_harness OBJECT
+  harness/imports.c harness/lookups.c harness/main.c harness/peers.c harness/system.c)
+target_include_directories(scenario_harness PUBLIC harness ../iphlpapi)
+target_link_libraries(scenario_harness PUBLIC ibat ibat_test_support ws2_32)
+
+include(poses.cmake)
+
+ibat_test_program(scenarios LIBRARIES scenario_harness SOURCES
+  addressing.c async.c batch.c cache.c freshness.c ip_helper.c neighbours.c notifications.c
+  options.c partitions.c paths.c providers.c results.c roce.c roce_gids.c roce_neighbours.c
+  standin.c versions.c)
+if(IBAT_ARCH STREQUAL x64)
+  ibat_posed_scenarios(scenarios wine server2003 windows7 current)
+else()
+  ibat_posed_scenarios(scenarios current)
+endif()

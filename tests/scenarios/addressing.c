@@ -1,0 +1,222 @@
+/* Which source, interface and next hop an InfiniBand lookup takes. */
+#include "scenario.h"
+
+/* A lookup that must succeed with nobody asked. */
+static IBAT_RESULT silently(const char *source, const char *destination)
+{
+    IBAT_TRACE trace;
+    IBAT_RESULT result = resolve_with(source, destination, .Flags = IBAT_NO_WAIT, .Trace = &trace);
+
+    assert_int_equal(trace.Tries, 0);
+    assert_int_equal(times_asked(destination), 0);
+    return result;
+}
+
+SCENARIO(localhost_means_the_address_on_the_other_side)
+{
+    assert_resolves(silently(A1, "127.0.0.1"), A1_GID, A1_GID);
+    assert_resolves(silently(A1, "127.9.9.9"), A1_GID, A1_GID);
+    assert_resolves(resolve(A2, "127.0.0.1"), A2_GID, A2_GID);
+    assert_resolves(resolve("127.0.0.1", A2), A2_GID, A2_GID);
+    assert_int_equal(resolve("127.0.0.1", A1_SECOND_PARTITION).PKey, htons(0x8001));
+    assert_status(resolve("127.0.0.1", B1).Status, IBAT_E_NOT_RDMA);
+}
+
+SCENARIO(ipv6_localhost_does_too)
+{
+    need_ipv6();
+    assert_resolves(silently(A2_V6, "::1"), A2_GID, A2_GID);
+    assert_resolves(resolve("::1", A2_V6), A2_GID, A2_GID);
+    assert_resolves(resolve("::1", "::1"), A1_GID, A1_GID);
+}
+
+SCENARIO(localhost_on_both_sides_means_the_first_active_interface)
+{
+    assert_resolves(resolve("127.0.0.1", "127.0.0.1"), A1_GID, A1_GID);
+    assert_address((SOCKADDR_INET[]){resolve(NULL, "127.0.0.1").Source}, A1);
+    at_end("lab up a1; lab up a1.8001");
+    lab_do("lab down a1; lab down a1.8001");
+    forget_everything();
+    assert_resolves(resolve("127.0.0.1", "127.0.0.1"), A2_GID, A2_GID);
+}
+
+SCENARIO(another_local_address_gives_that_port_s_own_gid)
+{
+    assert_resolves(silently(A1, A2), A1_GID, A2_GID);
+    assert_resolves(resolve(A2, A2), A2_GID, A2_GID);
+    assert_resolves(resolve(NULL, A2), A2_GID, A2_GID);
+    assert_int_equal(resolve(A1_SECOND_PARTITION, A1).PKey, htons(0x8001));
+}
+
+SCENARIO(a_local_address_of_another_link_layer_is_unreachable)
+{
+    assert_status(resolve(A1, ETH0).Status, IBAT_E_NO_ROUTE);
+    assert_status(resolve(ETH0, A1).Status, IBAT_E_NO_ROUTE);
+    assert_status(resolve(A1, OFFICE).Status, IBAT_E_NO_ROUTE);
+}
+
+SCENARIO(the_source_gid_is_the_port_s_own_whatever_the_peer_s_prefix)
+{
+    struct peer peer;
+
+    assert_resolves(resolve(A1, "192.0.2.3"), A1_GID, "fec0:0:0:b:2:c903:0:301");
+    local_add(SPARE_IB "prefix=fec0:0:0:a::");
+    peer = peer_new(&link_spare_ib, "prefix=fe80::");
+    assert_resolves(resolve(SPARE, peer.ip), "fec0:0:0:a:2:c903:0:501", peer.gid);
+}
+
+SCENARIO(mapped_addresses_mean_ipv4_on_either_side)
+{
+    IBAT_RESULT result = resolve("::ffff:" A1, "::ffff:" B1);
+
+    assert_resolves(result, A1_GID, B1_GID);
+    assert_address(&result.Source, A1);
+    assert_resolves(resolve(A1, "::ffff:" B1), A1_GID, B1_GID);
+    assert_resolves(resolve("::ffff:" A1, "127.0.0.1"), A1_GID, A1_GID);
+    assert_fails(resolve(A1_V6, "::ffff:" B1), E_INVALIDARG, IBAT_REASON_MIXED_FAMILIES);
+}
+
+SCENARIO(a_given_source_pins_the_interface)
+{
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    assert_fails(resolve_with(A2, B1, .Flags = IBAT_NO_WAIT), IBAT_E_NO_ROUTE,
+                 IBAT_REASON_NO_ROUTE);
+    assert_fails(resolve(A1_SECOND_PARTITION, B1), IBAT_E_NO_ROUTE, IBAT_REASON_NO_ROUTE);
+}
+
+SCENARIO(a_wildcard_source_follows_the_best_route)
+{
+    IBAT_RESULT result = resolve("0.0.0.0", B2);
+
+    assert_resolves(result, A2_GID, B2_GID);
+    assert_address(&result.Source, A2);
+    result = resolve(NULL, B1_SECOND_PARTITION);
+    assert_address(&result.Source, A1_SECOND_PARTITION);
+    assert_int_equal(result.PKey, htons(0x8001));
+    assert_fails(resolve(NULL, NO_ROUTE_TO), IBAT_E_NO_ROUTE, IBAT_REASON_NO_ROUTE);
+}
+
+SCENARIO(a_wildcard_source_takes_the_address_in_the_peer_s_subnet)
+{
+    IBAT_RESULT result;
+
+    local_add("spare guid=0002c90300000501 ip=198.19.17.1/24," SPARE "/24");
+    result = resolve(NULL, peer_new(&link_spare_ib, "").ip);
+    assert_fails(result, S_OK, IBAT_REASON_NONE);
+    assert_address(&result.Source, SPARE);
+}
+
+SCENARIO(a_best_route_that_is_not_rdma_has_no_second_best)
+{
+    at_end("ip route del 192.0.2.2/31");
+    lab_do("ip route add 192.0.2.2/31 dev office");
+    forget_everything();
+    assert_fails(resolve(NULL, B1), IBAT_E_NO_ROUTE, IBAT_REASON_NOT_RDMA_ROUTE);
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+}
+
+SCENARIO(an_ip_gateway_is_never_taken_for_the_peer)
+{
+    IBAT_RESULT result;
+
+    assert_resolves(resolve(A1, "192.0.2.254"), A1_GID, "fe80::2:c903:0:2fe");
+    result = resolve(A1, BEYOND_IB_GATEWAY);
+    assert_fails(result, IBAT_E_NO_ROUTE, IBAT_REASON_IP_GATEWAY);
+    assert_address(&result.NextHop, "192.0.2.254");
+}
+
+static void map(const char *mapped_ip, const char *to)
+{
+    struct {
+        IBAT_ARRAY header;
+        IN6_ADDR address;
+        IN6_ADDR gid;
+    } order = {{IBAT_DEVICE_VERSION, 1, 0}, gid(mapped_ip), gid(to)};
+
+    driver_order(IOCTL_IBAT_ADD_MAPPINGS, &order, sizeof(order));
+    await_driver();
+}
+
+SCENARIO(a_static_mapping_passes_a_gateway_and_wins_over_arp)
+{
+    IBAT_ARRAY all = {IBAT_DEVICE_VERSION, 0, 0};
+    IBAT_RESULT beyond;
+    IBAT_RESULT on_link;
+
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    map("::ffff:" BEYOND_IB_GATEWAY, "fec0::1");
+    map("::ffff:" B1, "fec0::2");
+    beyond = resolve(A1, BEYOND_IB_GATEWAY);
+    on_link = resolve(A1, B1);
+    driver_order(IOCTL_IBAT_REMOVE_MAPPINGS, &all, sizeof(all));
+    await_driver();
+    assert_resolves(beyond, A1_GID, "fec0::1");
+    assert_resolves(on_link, A1_GID, "fec0::2");
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+}
+
+SCENARIO(ipv4_groups_and_broadcasts_give_their_mgids)
+{
+    local_add(SPARE_IB "pkey=0x0123");
+    assert_resolves(silently(A1, "224.0.0.1"), A1_GID, "ff12:401b:ffff::1");
+    assert_resolves(resolve(A1_SECOND_PARTITION, "239.129.2.3"), A1_GID, "ff12:401b:8001::f81:203");
+    assert_resolves(resolve(SPARE, "239.255.255.250"), SPARE_GID, "ff12:401b:8123::fff:fffa");
+    assert_resolves(resolve(A1, "255.255.255.255"), A1_GID, "ff12:401b:ffff::ffff:ffff");
+    assert_resolves(silently(A1, "192.0.2.255"), A1_GID, "ff12:401b:ffff::ffff:ffff");
+    assert_resolves(resolve(NULL, "224.0.0.1"), A1_GID, "ff12:401b:ffff::1");
+    assert_resolves(resolve(NULL, "198.18.7.255"), A2_GID, "ff12:401b:ffff::ffff:ffff");
+}
+
+SCENARIO(an_address_that_only_looks_like_a_broadcast_is_a_host)
+{
+    lab_do("lab set 'peer a2 guid=0002c903000002ff ip=198.18.0.255'");
+    assert_resolves(resolve(A2, "198.18.0.255"), A2_GID, "fe80::2:c903:0:2ff");
+}
+
+SCENARIO(ipv6_groups_give_their_mgids)
+{
+    need_ipv6();
+    assert_resolves(resolve(A1_V6, "ff02::1:ff00:14a5"), A1_GID, "ff12:601b:ffff::1:ff00:14a5");
+    assert_resolves(resolve("2001:db8:8001::1", "ff05::1:3"), A1_GID, "ff12:601b:8001::1:3");
+    assert_resolves(resolve(NULL, "ff02::1%a2"), A2_GID, "ff12:601b:ffff::1");
+}
+
+SCENARIO(a_cold_ipv6_peer_is_found_by_neighbour_discovery)
+{
+    struct peer peer;
+    IBAT_RESULT result;
+
+    need_ipv6();
+    peer = peer_new(&link_a1, "");
+    result = resolve("::", peer.ip6);
+    assert_resolves(result, A1_GID, peer.gid);
+    assert_address(&result.Source, A1_V6);
+    assert_address(&result.NextHop, peer.ip6);
+    assert_true(times_asked(peer.ip6));
+    assert_fails(resolve(A2_V6, peer.ip6), IBAT_E_NO_ROUTE, IBAT_REASON_NO_ROUTE);
+}
+
+SCENARIO(one_link_local_address_is_a_different_peer_on_each_link)
+{
+    need_ipv6();
+    for (int cold_then_warm = 0; cold_then_warm < 2; cold_then_warm++) {
+        assert_resolves(resolve(NULL, "fe80::b%a1"), A1_GID, B1_GID);
+        assert_resolves(resolve(NULL, "fe80::b%a2"), A2_GID, B2_GID);
+    }
+}
+
+SCENARIO(a_link_local_peer_with_no_scope_is_on_the_source_s_link)
+{
+    need_ipv6();
+    assert_resolves(resolve(A2_V6, "fe80::b"), A2_GID, B2_GID);
+    assert_resolves(resolve("fe80::a1%a1", "fe80::b"), A1_GID, B1_GID);
+    assert_resolves(resolve("fe80::a2", "fe80::b%a2"), A2_GID, B2_GID);
+}
+
+SCENARIO(a_missing_or_conflicting_scope_is_invalid)
+{
+    need_ipv6();
+    assert_fails(resolve(NULL, "fe80::b"), E_INVALIDARG, IBAT_REASON_BAD_SCOPE);
+    assert_fails(resolve(A1_V6, "fe80::b%a2"), E_INVALIDARG, IBAT_REASON_BAD_SCOPE);
+    assert_fails(resolve("fe80::a1%a1", "fe80::b%a2"), E_INVALIDARG, IBAT_REASON_BAD_SCOPE);
+}

@@ -1,0 +1,170 @@
+#include "imports.h"
+
+enum {
+    MAX_IMPORTS = 256
+};
+
+struct import {
+    const char *name;
+    any_function *slot;
+};
+
+/* Machine code for `lock inc [calls]; jmp [target]`, which suits a function of any signature. */
+struct __attribute__((packed, aligned(8))) counter {
+    UINT8 increment[3];
+    UINT32 calls_operand;
+    UINT8 jump[2];
+    UINT32 target_operand;
+    UINT8 padding[3];
+    any_function target;
+    const char *name;
+    UINT32 calls;
+};
+
+static struct counter *counters;
+static size_t counter_count;
+
+struct library library_load(void)
+{
+    static unsigned copies;
+    char original[MAX_PATH];
+    char copy[MAX_PATH];
+    HMODULE module;
+
+    assert_true(GetModuleFileNameA(GetModuleHandleA("ibat.dll"), original, sizeof(original)));
+    snprintf(copy, sizeof(copy), "c:\\ibat-%lu-%u.dll", GetCurrentProcessId(), copies++);
+    assert_true(CopyFileA(original, copy, FALSE));
+    module = LoadLibraryA(copy);
+    assert_non_null(module);
+    return (struct library){module,
+                            EXPORT(module, IbatResolve),
+                            EXPORT(module, IbatResolveEx),
+                            EXPORT(module, IbatResolveBatch),
+                            EXPORT(module, IbatResolveAsync),
+                            EXPORT(module, IbatSubscribe),
+                            EXPORT(module, IbatUnsubscribe)};
+}
+
+IBAT_RESULT library_lookup(const struct library *library, const char *source,
+                           const char *destination, const IBAT_OPTIONS *options)
+{
+    IBAT_RESULT result = {.Size = sizeof(result)};
+
+    library->resolve_ex(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination), options,
+                        &result);
+    return result;
+}
+
+static size_t list_imports(HMODULE module, struct import imports[MAX_IMPORTS])
+{
+    char *base = (char *)module;
+    const IMAGE_NT_HEADERS *headers = (void *)(base + ((IMAGE_DOS_HEADER *)base)->e_lfanew);
+    DWORD table =
+        headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+    size_t count = 0;
+
+    for (const IMAGE_IMPORT_DESCRIPTOR *dll = (void *)(base + table); dll->Name; dll++) {
+        const IMAGE_THUNK_DATA *name = (void *)(base + dll->OriginalFirstThunk);
+        any_function *slot = (void *)(base + dll->FirstThunk);
+
+        for (; name->u1.AddressOfData; name++, slot++) {
+            const IMAGE_IMPORT_BY_NAME *entry = (void *)(base + name->u1.AddressOfData);
+
+            assert_in_range(count, 0, MAX_IMPORTS - 1);
+            imports[count++] = (struct import){(const char *)entry->Name, slot};
+        }
+    }
+    return count;
+}
+
+static void overwrite(any_function *slot, any_function replacement)
+{
+    DWORD protection;
+
+    assert_true(VirtualProtect(slot, sizeof(*slot), PAGE_READWRITE, &protection));
+    *slot = replacement;
+    assert_true(VirtualProtect(slot, sizeof(*slot), protection, &protection));
+}
+
+bool library_replace(const struct library *library, const char *import, any_function replacement)
+{
+    struct import imports[MAX_IMPORTS];
+    size_t count = list_imports(library->module, imports);
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(imports[i].name, import) == 0) {
+            overwrite(imports[i].slot, replacement);
+            return true;
+        }
+    }
+    return false;
+}
+
+BOOL ioctl_and_wait(HANDLE device, DWORD code, void *input, DWORD input_size, void *output,
+                    DWORD room, DWORD *size, OVERLAPPED *overlapped)
+{
+    DWORD unwanted;
+    BOOL done = DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
+
+    if (done || GetLastError() != ERROR_IO_PENDING)
+        return done;
+    done = GetOverlappedResult(device, overlapped, size ? size : &unwanted, TRUE);
+    /* The wait may have reset the caller's event. */
+    if (overlapped->hEvent)
+        SetEvent(overlapped->hEvent);
+    return done;
+}
+
+/* x86 names an address outright, and x64 by its distance from the next instruction. */
+static UINT32 operand(const struct counter *counter, size_t offset, size_t next_instruction)
+{
+    return (UINT32)(sizeof(void *) == 4 ? (UINT_PTR)counter + offset : offset - next_instruction);
+}
+
+static bool is_code(any_function function)
+{
+    MEMORY_BASIC_INFORMATION page;
+
+    return VirtualQuery((void *)function, &page, sizeof(page)) && page.Protect == PAGE_EXECUTE_READ;
+}
+
+void library_count_calls(const struct library *library)
+{
+    struct import imports[MAX_IMPORTS];
+
+    counter_count = list_imports(library->module, imports);
+    counters = VirtualAlloc(NULL, MAX_IMPORTS * sizeof(*counters), MEM_COMMIT | MEM_RESERVE,
+                            PAGE_EXECUTE_READWRITE);
+    assert_non_null(counters);
+    for (size_t i = 0; i < counter_count; i++) {
+        struct counter *counter = &counters[i];
+
+        *counter =
+            (struct counter){.increment = {0xf0, 0xff, 0x05},
+                             .calls_operand = operand(counter, offsetof(struct counter, calls),
+                                                      offsetof(struct counter, jump)),
+                             .jump = {0xff, 0x25},
+                             .target_operand = operand(counter, offsetof(struct counter, target),
+                                                       offsetof(struct counter, padding)),
+                             .target = *imports[i].slot,
+                             .name = imports[i].name};
+        if (is_code(counter->target))
+            overwrite(imports[i].slot, (any_function)counter);
+    }
+}
+
+const char *library_busiest_import(const char *except, unsigned *calls)
+{
+    const char *busiest = "nothing";
+    char word[TEXT_SIZE];
+
+    *calls = 0;
+    for (size_t i = 0; i < counter_count; i++) {
+        snprintf(word, sizeof(word), " %s ", counters[i].name);
+        if (counters[i].calls > *calls && !strstr(except, word)) {
+            *calls = counters[i].calls;
+            busiest = counters[i].name;
+        }
+    }
+    return busiest;
+}

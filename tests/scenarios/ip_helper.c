@@ -1,0 +1,190 @@
+/* The DLL against the corners of IP Helper's contract, which only the stand-in has. */
+#include "imports.h"
+
+/* Shows this entry for the peer, with the first bytes of another peer's MAC. */
+static void override(const struct peer *peer, NL_NEIGHBOR_STATE state, ULONG length)
+{
+    standin->state->neighbour = (MIB_IPNET_ROW2){.Address = address(peer->ip),
+                                                 .InterfaceIndex = interface_index("a1"),
+                                                 .PhysicalAddress = {2, 2, 0xc9, 0, 2, 1},
+                                                 .PhysicalAddressLength = length,
+                                                 .State = state};
+}
+
+SCENARIO(a_cold_peer_is_asked_by_the_best_call_that_the_system_has)
+{
+    struct peer peer = peer_new(&link_a1, "");
+    IBAT_VIA best = posing_as(STANDIN_SERVER_2003) ? IBAT_VIA_SEND_ARP : IBAT_VIA_RESOLVE_ENTRY2;
+    IBAT_TRACE trace;
+
+    assert_resolves(resolve_with(A1, peer.ip, .Tries = 1, .Trace = &trace), A1_GID, peer.gid);
+    assert_int_equal(times_asked(peer.ip), 1);
+    if (standin) {
+        assert_int_equal(trace.AskedVia, best);
+        assert_int_equal(standin->state->calls[STANDIN_RESOLVE], 1);
+        assert_int_equal(standin->state->usable_flushed, 0);
+    }
+}
+
+SCENARIO(a_known_peer_is_read_by_the_best_call_that_the_system_has)
+{
+    struct peer peer = peer_absent(&link_a1);
+    IBAT_VIA best = posing_as(STANDIN_SERVER_2003) ? IBAT_VIA_NET_TABLE : IBAT_VIA_NET_ENTRY2;
+    IBAT_TRACE trace;
+
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    stack_set_neighbour(&peer, "02:02:c9:00:02:01", "stale");
+    assert_resolves(resolve_with(A1, peer.ip, .Trace = &trace), A1_GID, B1_GID);
+    assert_int_equal(trace.Via, standin ? best : IBAT_VIA_NET_TABLE2);
+}
+
+SCENARIO(the_mac_is_taken_in_each_usable_state)
+{
+    struct peer peer = peer_absent(&link_a1);
+
+    need_standin();
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    standin->reset();
+    for (NL_NEIGHBOR_STATE usable = NlnsProbe; usable <= NlnsPermanent; usable++) {
+        override(&peer, usable, IBAT_MAC_LEN);
+        forget_everything();
+        assert_resolves(resolve_with(A1, peer.ip, .Flags = IBAT_NO_WAIT), A1_GID, B1_GID);
+    }
+    assert_int_equal(standin->state->calls[STANDIN_RESOLVE], 0);
+}
+
+SCENARIO(the_mac_left_in_an_unusable_entry_is_not_taken)
+{
+    need_standin();
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    for (NL_NEIGHBOR_STATE unusable = NlnsUnreachable; unusable <= NlnsIncomplete; unusable++) {
+        struct peer peer = peer_new(&link_a1, "");
+
+        override(&peer, unusable, IBAT_MAC_LEN);
+        assert_resolves(resolve(A1, peer.ip), A1_GID, peer.gid);
+        standin->reset();
+    }
+}
+
+SCENARIO(a_link_address_that_is_not_six_bytes_is_unexpected)
+{
+    static const ULONG lengths[] = {4, 8, 20};
+    struct peer peer = peer_absent(&link_a1);
+
+    need_standin();
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        override(&peer, NlnsReachable, lengths[i]);
+        assert_fails(resolve(A1, peer.ip), E_UNEXPECTED, IBAT_REASON_BAD_LINK_ADDRESS);
+    }
+}
+
+SCENARIO(a_deadline_holds_while_the_blocking_call_does_not_return)
+{
+    struct peer nobody = peer_absent(&link_a1);
+
+    need_standin();
+    standin->hold(1U << STANDIN_RESOLVE, STANDIN_ON_ENTRY);
+    assert_fails(resolve_with(A1, nobody.ip, .TimeoutMs = BRIEF_MS), IBAT_E_NO_ANSWER,
+                 IBAT_REASON_NO_ANSWER);
+    WAIT_UNTIL(standin->state->held == 1);
+}
+
+SCENARIO(a_resolution_restarted_by_another_caller_still_succeeds)
+{
+    struct peer peer = peer_absent(&link_eth0);
+    MIB_IPNET_ROW2 row = {.Address = address(peer.ip), .InterfaceIndex = interface_index("eth0")};
+    struct call *call;
+
+    need(posing_as(STANDIN_WINDOWS_7), "no other Windows restarts a resolution");
+    call = call_start(ETH0, peer.ip, OPTIONS(.Tries = 1));
+    WAIT_UNTIL(times_asked(peer.ip));
+    peer_set(&peer, "");
+    assert_int_equal(IP_HELPER(ResolveIpNetEntry2)(&row, NULL), NO_ERROR);
+    assert_mac(call_finish(call).DestinationMac, peer.mac);
+}
+
+SCENARIO(tables_that_outgrow_the_buffer_are_read_again)
+{
+    need_standin();
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    forget_everything();
+    standin->state->growths = 2;
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+}
+
+SCENARIO(a_table_that_never_stops_growing_is_given_up)
+{
+    IBAT_RESULT result;
+
+    need(posing_as(STANDIN_SERVER_2003), "only Server 2003's tables go in the caller's buffer");
+    forget_everything();
+    standin->state->growths = INT_MAX;
+    result = resolve_with(A1, B1, .TimeoutMs = BRIEF_MS);
+    assert_true(FAILED(result.Status));
+    standin->state->growths = 0;
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+}
+
+SCENARIO(tentative_and_duplicate_addresses_are_no_sources)
+{
+    static const NL_DAD_STATE unfit[] = {IpDadStateTentative, IpDadStateDuplicate};
+
+    need_new_ip_helper();
+    at_end("true");
+    standin->state->address = address(A2);
+    for (size_t i = 0; i < COUNT(unfit); i++) {
+        standin->state->address_state = unfit[i];
+        forget_everything();
+        assert_fails(resolve(A2, B2), IBAT_E_NOT_RDMA, IBAT_REASON_TENTATIVE_SOURCE);
+        assert_status(resolve(NULL, B2).Status, IBAT_E_NOT_RDMA);
+    }
+    standin->state->address_state = IpDadStateDeprecated;
+    forget_everything();
+    assert_resolves(resolve(A2, B2), A2_GID, B2_GID);
+}
+
+SCENARIO(an_interface_s_metric_adds_to_its_routes)
+{
+    SOCKADDR_INET source;
+
+    need_standin();
+    at_end("ip route flush 198.19.3.0/24");
+    lab_do(
+        "ip route add 198.19.3.0/24 dev a1 metric 5; ip route add 198.19.3.0/24 dev a2 metric 9");
+    forget_everything();
+    assert_status(IbatBestLocalAddress(SOCKADDR_OF("198.19.3.3"), &source), S_OK);
+    assert_address(&source, A1);
+    standin->state->slow_interface = interface_index("a1");
+    standin->state->slow_metric = 20;
+    forget_everything();
+    assert_status(IbatBestLocalAddress(SOCKADDR_OF("198.19.3.3"), &source), S_OK);
+    assert_address(&source, A2);
+}
+
+SCENARIO(a_route_change_shows_at_its_notification)
+{
+    need_new_ip_helper();
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    at_end("ip route del " B1);
+    lab_do("ip route add " B1 " via 192.0.2.254");
+    await_change(IBAT_CHANGE_ROUTES, NULL);
+    assert_fails(resolve(A1, B1), IBAT_E_NO_ROUTE, IBAT_REASON_IP_GATEWAY);
+}
+
+SCENARIO(routes_read_just_before_a_change_are_not_kept)
+{
+    struct call *call;
+
+    need_new_ip_helper();
+    at_end("ip route del " B1);
+    forget_everything();
+    standin->hold(1U << STANDIN_READ_ROUTES, STANDIN_ON_RETURN);
+    call = call_on_thread(IbatResolveEx, A1, B1);
+    WAIT_UNTIL(standin->state->held);
+    lab_do("ip route add " B1 " via 192.0.2.254");
+    standin->settle();
+    standin->release();
+    call_finish(call);
+    await_change(IBAT_CHANGE_ROUTES, NULL);
+    assert_fails(resolve(A1, B1), IBAT_E_NO_ROUTE, IBAT_REASON_IP_GATEWAY);
+}

@@ -1,0 +1,108 @@
+/* The stand-in itself: the traps that the other scenarios rely on are really set. */
+#include "imports.h"
+
+static MIB_IPNET_ROW2 row_for(const char *ip)
+{
+    return (MIB_IPNET_ROW2){.Address = address(ip), .InterfaceIndex = interface_index("a1")};
+}
+
+static DWORD send_arp(const char *ip, UINT8 *mac, ULONG length)
+{
+    return IP_HELPER(SendARP)(address(ip).Ipv4.sin_addr.s_addr, address(A1).Ipv4.sin_addr.s_addr,
+                              mac, &length);
+}
+
+SCENARIO(the_stand_in_exports_only_what_its_windows_has)
+{
+    need_standin();
+    assert_true(IP_HELPER(SendARP) != NULL);
+    assert_int_equal(IP_HELPER(GetIpNetTable2) != NULL, has_new_ip_helper());
+    assert_int_equal(IP_HELPER(ResolveIpNetEntry2) != NULL, has_new_ip_helper());
+}
+
+SCENARIO(the_stand_in_s_send_arp_leaves_server_2003_s_table_alone)
+{
+    struct peer peer;
+    UINT8 mac[8];
+
+    need_standin();
+    peer = peer_new(&link_a1, "");
+    assert_int_equal(send_arp(peer.ip, mac, sizeof(mac)), NO_ERROR);
+    assert_mac(mac, peer.mac);
+    assert_int_equal(lab_status("ip neigh show %s | grep -q lladdr", peer.ip) == 0,
+                     has_new_ip_helper());
+    assert_int_equal(send_arp(BEYOND_IB_GATEWAY, mac, sizeof(mac)),
+                     has_new_ip_helper() ? ERROR_BAD_NET_NAME : ERROR_GEN_FAILURE);
+    assert_int_equal(send_arp(peer.ip, mac, 4),
+                     has_new_ip_helper() ? ERROR_BUFFER_OVERFLOW : NO_ERROR);
+    assert_non_null(standin->state->violation);
+    standin->state->violation = NULL;
+}
+
+SCENARIO(the_stand_in_s_resolve_flushes_and_asks_each_time)
+{
+    struct peer peer;
+    MIB_IPNET_ROW2 row;
+
+    need_new_ip_helper();
+    peer = peer_new(&link_a1, "");
+    row = row_for(peer.ip6);
+    assert_int_equal(IP_HELPER(GetIpNetEntry2)(&row), ERROR_NOT_FOUND);
+    for (int flushed = 0; flushed < 2; flushed++) {
+        assert_int_equal(IP_HELPER(ResolveIpNetEntry2)(&row, NULL), NO_ERROR);
+        assert_mac(row.PhysicalAddress, peer.mac);
+        assert_int_equal(row.State, NlnsReachable);
+        assert_int_equal(times_asked(peer.ip6), flushed + 1);
+        assert_int_equal(standin->state->usable_flushed, flushed);
+    }
+    row = (MIB_IPNET_ROW2){.Address = row.Address, .InterfaceIndex = 9999};
+    assert_int_equal(IP_HELPER(ResolveIpNetEntry2)(&row, NULL), ERROR_NOT_FOUND);
+    assert_int_equal(IP_HELPER(GetIpNetEntry2)(&row), ERROR_FILE_NOT_FOUND);
+    row = row_for("127.0.0.1");
+    assert_int_equal(IP_HELPER(ResolveIpNetEntry2)(&row, NULL), ERROR_INVALID_PARAMETER);
+    standin->state->violation = NULL;
+}
+
+static _Atomic DWORD first_outcome;
+
+static DWORD WINAPI resolve_first(void *row)
+{
+    first_outcome = IP_HELPER(ResolveIpNetEntry2)(row, NULL);
+    return 0;
+}
+
+SCENARIO(the_stand_in_s_second_caller_restarts_the_first_on_windows_7)
+{
+    static MIB_IPNET_ROW2 rows[2];
+    struct peer peer = peer_absent(&link_a1);
+    HANDLE first;
+
+    need(posing_as(STANDIN_WINDOWS_7), "no other Windows restarts a resolution");
+    rows[0] = rows[1] = row_for(peer.ip);
+    first = CreateThread(NULL, 0, resolve_first, &rows[0], 0, NULL);
+    WAIT_UNTIL(times_asked(peer.ip));
+    peer_set(&peer, "delay=50");
+    assert_int_equal(IP_HELPER(ResolveIpNetEntry2)(&rows[1], NULL), NO_ERROR);
+    join(first);
+    assert_int_equal(first_outcome, ERROR_BAD_NET_NAME);
+}
+
+static VOID WINAPI cancel_self(PVOID handle, PMIB_IPFORWARD_ROW2 row, MIB_NOTIFICATION_TYPE type)
+{
+    if (row && type == MibAddInstance)
+        IP_HELPER(CancelMibChangeNotify2)(*(HANDLE *)handle);
+}
+
+SCENARIO(the_stand_in_notifies_and_catches_a_cancel_from_the_callback)
+{
+    static HANDLE handle;
+
+    need_new_ip_helper();
+    assert_int_equal(IP_HELPER(NotifyRouteChange2)(AF_INET, cancel_self, &handle, FALSE, &handle),
+                     NO_ERROR);
+    lab_do("ip route add 198.19.6.0/24 dev office; ip route del 198.19.6.0/24");
+    standin->settle();
+    assert_int_equal(IP_HELPER(CancelMibChangeNotify2)(handle), NO_ERROR);
+    assert_non_null(standin->state->violation);
+    standin->state->violation = NULL;
+}

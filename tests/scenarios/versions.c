@@ -1,0 +1,154 @@
+/* The DLL against a driver of another release, and against none. */
+#include "imports.h"
+
+static struct {
+    UINT32 lacks;
+    UINT32 oldest_version;
+    UINT32 newest_version;
+    UINT32 path_state;
+    _Atomic int requests_for_what_it_lacks;
+} driver;
+
+static UINT32 capabilities_used(DWORD code, const IBAT_ARRAY *array)
+{
+    const IBAT_LOOKUP *lookups = (const IBAT_LOOKUP *)(array + 1);
+    UINT32 used = 0;
+
+    if (code != IOCTL_IBAT_LOOKUP)
+        return (code == IOCTL_IBAT_WAIT_CHANGE ? IBAT_DRIVER_WAITS : 0) |
+               (code == IOCTL_IBAT_GET_PATHS ? IBAT_DRIVER_PATHS : 0);
+    for (UINT32 i = 0; i < array->Count; i++) {
+        used |= lookups[i].Flags & IBAT_LOOKUP_SOLICIT ? IBAT_DRIVER_SOLICITS : 0;
+        /* Only RoCE peers have addresses in 198.19.16.0/24 here. */
+        if (memcmp(lookups[i].Address.Bytes + 12, "\xc6\x13\x10", 3) == 0)
+            used |= IBAT_DRIVER_NEIGHBOURS;
+    }
+    return used;
+}
+
+/* The real driver, less what the other release lacks. */
+static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD input_size,
+                                 void *output, DWORD room, DWORD *size, OVERLAPPED *overlapped)
+{
+    IBAT_DRIVER_INFO *info = output;
+    IBAT_PATH_LOOKUP *path = (IBAT_PATH_LOOKUP *)((IBAT_ARRAY *)output + 1);
+
+    if (capabilities_used(code, input) & driver.lacks) {
+        driver.requests_for_what_it_lacks++;
+        SetLastError(ERROR_INVALID_FUNCTION);
+        return FALSE;
+    }
+    if (code == IOCTL_IBAT_WAIT_CHANGE)
+        return DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
+    if (!ioctl_and_wait(device, code, input, input_size, output, room, size, overlapped))
+        return FALSE;
+    if (code == IOCTL_IBAT_GET_INFO) {
+        info->Capabilities &= ~driver.lacks;
+        info->OldestVersion = driver.oldest_version;
+        info->NewestVersion = driver.newest_version;
+    }
+    if (code == IOCTL_IBAT_GET_PATHS && driver.path_state)
+        path->State = driver.path_state;
+    return TRUE;
+}
+
+static struct library client_of_driver_without(UINT32 capability)
+{
+    struct library library = library_load();
+
+    memset(&driver, 0, sizeof(driver));
+    driver.lacks = capability;
+    driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION;
+    assert_true(library_replace(&library, "DeviceIoControl", (any_function)other_release));
+    return library;
+}
+
+SCENARIO(without_waits_nothing_is_cached)
+{
+    struct library client = client_of_driver_without(IBAT_DRIVER_WAITS);
+    struct peer peer = peer_new(&link_a1, "");
+
+    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
+    peer_move(&peer, "");
+    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
+    local_add(SPARE_IB);
+    assert_resolves(library_lookup(&client, SPARE, SPARE, NULL), SPARE_GID, SPARE_GID);
+    assert_int_equal(driver.requests_for_what_it_lacks, 0);
+}
+
+SCENARIO(without_solicitations_the_ip_stack_asks)
+{
+    struct library client = client_of_driver_without(IBAT_DRIVER_SOLICITS);
+    struct peer peer = peer_new(&link_a1, "");
+    struct peer nobody = peer_absent(&link_a1);
+
+    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
+    assert_fails(library_lookup(&client, A1, nobody.ip, OPTIONS(.TimeoutMs = BRIEF_MS, .Tries = 3)),
+                 IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
+    assert_int_equal(driver.requests_for_what_it_lacks, 0);
+}
+
+SCENARIO(without_paths_only_infiniband_paths_fail)
+{
+    struct library client = client_of_driver_without(IBAT_DRIVER_PATHS);
+    const IBAT_OPTIONS *with_path = OPTIONS(.Flags = IBAT_WANT_PATH);
+
+    assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
+    assert_fails(library_lookup(&client, A1, B1, with_path), IBAT_E_VERSION,
+                 IBAT_REASON_DRIVER_VERSION);
+    assert_true(library_lookup(&client, ETH0, ROCE_PEER, with_path).HasPath);
+    assert_int_equal(driver.requests_for_what_it_lacks, 0);
+}
+
+SCENARIO(without_neighbours_roce_gives_the_same_answer_from_ip_helper)
+{
+    struct library client = client_of_driver_without(IBAT_DRIVER_NEIGHBOURS);
+    IBAT_RESULT results[2];
+    struct peer peer;
+
+    local_add(SPARE_ROCE "ip=" SPARE "/24 tracks=yes");
+    peer = peer_new(&link_spare_roce, "");
+    results[0] = library_lookup(&client, SPARE, peer.ip, NULL);
+    results[1] = resolve(SPARE, peer.ip);
+    assert_mac(results[0].DestinationMac, peer.mac);
+    assert_memory_equal(&results[0], &results[1], sizeof(*results));
+    assert_int_equal(driver.requests_for_what_it_lacks, 0);
+}
+
+SCENARIO(a_driver_that_shares_no_version_is_refused_until_it_does)
+{
+    struct library client = client_of_driver_without(0);
+
+    driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION + 1;
+    assert_fails(library_lookup(&client, A1, B1, NULL), (HRESULT)0x8007051A,
+                 IBAT_REASON_DRIVER_VERSION);
+    driver.oldest_version = IBAT_DEVICE_VERSION;
+    assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
+}
+
+SCENARIO(a_silent_sa_fails_a_path_and_never_holds_up_the_gids)
+{
+    struct library client = client_of_driver_without(0);
+    const IBAT_OPTIONS *with_path = OPTIONS(.Flags = IBAT_WANT_PATH, .TimeoutMs = BRIEF_MS);
+
+    driver.path_state = IBAT_PATH_PENDING;
+    assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
+    assert_fails(library_lookup(&client, A1, B1, with_path), (HRESULT)0x80070079,
+                 IBAT_REASON_SA_SILENT);
+    driver.path_state = IBAT_PATH_NONE;
+    assert_fails(library_lookup(&client, A1, B1, with_path), IBAT_E_NO_PATH, IBAT_REASON_NO_PATH);
+}
+
+/* The last scenario of all, since the driver's generation starts anew. */
+SCENARIO(a_stopped_driver_says_so_and_its_return_is_noticed)
+{
+    struct library late = library_load();
+
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+    lab_do("lab driver stop");
+    WAIT_UNTIL(resolve(A1, B1).Status == (HRESULT)0x80070002);
+    assert_fails(library_lookup(&late, A1, B1, NULL), IBAT_E_NO_DRIVER, IBAT_REASON_NO_DRIVER);
+    lab_do("lab driver start");
+    assert_resolves(library_lookup(&late, A1, B1, NULL), A1_GID, B1_GID);
+    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
+}
