@@ -1,0 +1,218 @@
+/* Each piece of work is done again and again, by a new copy of the DLL in which the first call
+ * fails, then the second, and so on to the last. It must end in the right answer or an error that
+ * says what happened, work the next time, and hold no more afterwards than if nothing had failed.
+ */
+#include "saboteur.h"
+
+enum {
+    FIRST = 48, /* above the peers that other scenarios make */
+    CROWD = 200
+};
+
+/* Two peers that nobody has resolved, one on each link layer. */
+struct cold {
+    IBAT_PEER peers[2];
+    char gid[TEXT_SIZE];
+    char mac[TEXT_SIZE];
+};
+
+/* Returns the first failure, having checked every success. */
+typedef HRESULT work(const struct library *library, const struct cold *cold);
+
+/* Asks again soon, so that a failed probe costs little time. */
+#define EAGER(flags) OPTIONS(.Flags = (flags), .TimeoutMs = 10000, .Tries = 500)
+
+static struct cold next_cold(void)
+{
+    static unsigned used;
+    unsigned number = used++ % CROWD + FIRST;
+    char text[TEXT_SIZE];
+    struct cold cold = {0};
+
+    if (used == 1)
+        lab_do("lab set 'peer a2 guid=0002c90300810030 ip=198.18.1.48 count=%d'; "
+               "lab set 'peer eth0 mac=02:00:00:00:01:30 ip=203.0.113.48 count=%d'",
+               CROWD, CROWD);
+    if (number == FIRST) {
+        lab_do("ip neigh flush all");
+        forget_everything();
+    }
+    snprintf(text, sizeof(text), "198.18.1.%u", number);
+    cold.peers[0] = (IBAT_PEER){address(A2), address(text)};
+    snprintf(text, sizeof(text), "203.0.113.%u", number);
+    cold.peers[1] = (IBAT_PEER){address(ETH0), address(text)};
+    snprintf(cold.gid, sizeof(cold.gid), "fe80::2:c903:81:%x", number);
+    snprintf(cold.mac, sizeof(cold.mac), "02:00:00:00:01:%02x", number);
+    return cold;
+}
+
+static HRESULT checked(const IBAT_RESULT *result, const struct cold *cold)
+{
+    if (result->Status == S_OK && result->LinkLayer == IBAT_LINK_INFINIBAND) {
+        assert_resolves(*result, A2_GID, cold->gid);
+    } else if (result->Status == S_OK) {
+        assert_mac(result->DestinationMac, cold->mac);
+        assert_int_equal(result->GidIndex, 3);
+        assert_int_equal(result->HopLimit, system_hop_limit());
+    }
+    return result->Status;
+}
+
+static HRESULT resolve_one(const struct library *library, const struct cold *cold, int which,
+                           UINT32 flags)
+{
+    IBAT_RESULT result = {.Size = sizeof(result)};
+
+    library->resolve_ex(NULL, (const struct sockaddr *)&cold->peers[which].Destination,
+                        EAGER(flags), &result);
+    return checked(&result, cold);
+}
+
+/* Returns false once the work makes fewer than nth calls. */
+static bool survives(work *run, bool started, int nth, int *held_without_failure)
+{
+    struct library library = saboteur_load();
+    struct cold cold = next_cold();
+    const char *victim;
+    HRESULT status;
+    DWORD ended;
+
+    if (started)
+        assert_status(library_lookup(&library, A1, A1, NULL).Status, S_OK);
+    saboteur_arm(nth);
+    status = run(&library, &cold);
+    victim = saboteur_disarm();
+    if (status != S_OK && (!victim || (status != E_OUTOFMEMORY && status != E_FAIL)))
+        fail_msg("call %d, %s, ended in %#lx", nth, victim ? victim : "never made", status);
+    cold = next_cold();
+    status = run(&library, &cold);
+    if (status != S_OK)
+        fail_msg("after call %d, %s, the next time ended in %#lx", nth, victim, status);
+
+    /* The DLL's threads free some things just after the caller has its answer. */
+    if (!*held_without_failure) {
+        Sleep(BRIEF_MS);
+        *held_without_failure = saboteur_held();
+    }
+    for (ended = GetTickCount(); saboteur_held() > *held_without_failure; Sleep(1)) {
+        if (GetTickCount() - ended > WATCHDOG_MS)
+            fail_msg("call %d, %s, leaked %d", nth, victim,
+                     saboteur_held() - *held_without_failure);
+    }
+    return victim;
+}
+
+/* started leaves out the DLL's first use, which one scenario covers for all. */
+static void fail_each_call(work *run, bool started, int at_least)
+{
+    int held = 0;
+    int nth = 1;
+
+    mute_stack_notifications();
+    assert_false(survives(run, started, INT_MAX, &held));
+    while (survives(run, started, nth, &held))
+        nth++;
+    assert_in_range(nth, at_least, INT_MAX);
+}
+
+static HRESULT resolve_roce(const struct library *library, const struct cold *cold)
+{
+    return resolve_one(library, cold, 1, 0);
+}
+
+SCENARIO(a_first_lookup_survives_each_failure)
+{
+    fail_each_call(resolve_roce, false, 30);
+}
+
+static HRESULT resolve_batch(const struct library *library, const struct cold *cold)
+{
+    IBAT_RESULT results[2] = {{.Size = sizeof(*results)}};
+    HRESULT status = library->resolve_batch(cold->peers, 2, EAGER(IBAT_WANT_PATH), results);
+
+    if (FAILED(status))
+        return status;
+    assert_int_equal(status == S_OK, results[0].Status == S_OK && results[1].Status == S_OK);
+    status = checked(&results[0], cold);
+    return checked(&results[1], cold) == S_OK ? status : results[1].Status;
+}
+
+SCENARIO(a_batch_with_paths_survives_each_failure)
+{
+    fail_each_call(resolve_batch, true, 10);
+}
+
+static void CALLBACK keep_result(void *context, const IBAT_RESULT *result)
+{
+    struct call *call = context;
+
+    call->result = *result;
+    call->completions++;
+}
+
+static HRESULT resolve_async_cold_then_warm(const struct library *library, const struct cold *cold)
+{
+    static struct call call;
+    static int accepted;
+    HRESULT status = S_OK;
+
+    for (int i = 0; i < 2 && status == S_OK; i++) {
+        status = library->resolve_async(NULL, (const struct sockaddr *)&cold->peers[0].Destination,
+                                        EAGER(0), keep_result, &call, NULL);
+        accepted += status == S_OK;
+        WAIT_UNTIL(call.completions == accepted);
+        status = status == S_OK ? checked(&call.result, cold) : status;
+    }
+    return status;
+}
+
+SCENARIO(an_asynchronous_lookup_survives_each_failure)
+{
+    fail_each_call(resolve_async_cold_then_warm, true, 10);
+}
+
+static HRESULT start_without_waiting(const struct library *library, const struct cold *cold)
+{
+    HRESULT status;
+
+    WAIT_UNTIL((status = resolve_one(library, cold, 0, IBAT_NO_WAIT)) != E_PENDING);
+    return status;
+}
+
+SCENARIO(a_polled_lookup_survives_each_failure)
+{
+    fail_each_call(start_without_waiting, true, 10);
+}
+
+static void CALLBACK count_changes(void *context, const IBAT_CHANGE *change)
+{
+    *(_Atomic int *)context += change->Kind == IBAT_CHANGE_EVERYTHING;
+}
+
+/* The flush expires every answer, and missing two in a row renews the rest. */
+static HRESULT hear_a_change_and_renew(const struct library *library, const struct cold *cold)
+{
+    static const char *const own[] = {A1, A2, ETH0};
+    static _Atomic int changes;
+    IBAT_TICKET ticket;
+    HRESULT status = library->subscribe(count_changes, &changes, &ticket);
+    bool subscribed = status == S_OK;
+
+    (void)cold;
+    for (size_t i = 0; i < 2 * COUNT(own) && status == S_OK; i++) {
+        if (i == COUNT(own)) {
+            changes = 0;
+            forget_everything();
+            WAIT_UNTIL(changes);
+        }
+        status = library_lookup(library, NULL, own[i % COUNT(own)], NULL).Status;
+    }
+    if (subscribed)
+        assert_status(library->unsubscribe(ticket), S_OK);
+    return status;
+}
+
+SCENARIO(a_subscription_and_a_renewal_survive_each_failure)
+{
+    fail_each_call(hear_a_change_and_renew, true, 10);
+}

@@ -1,0 +1,69 @@
+/* The ends of the DLL's counters and of its stated limit. */
+#include "imports.h"
+
+static _Atomic DWORD tick;
+
+static DWORD WINAPI read_tick(void)
+{
+    return tick;
+}
+
+SCENARIO(an_answer_ages_as_usual_while_the_tick_count_wraps)
+{
+    struct library library = library_load();
+    struct peer peer = peer_absent(&link_eth0);
+
+    mute_stack_notifications();
+    assert_true(library_replace(&library, "GetTickCount", (any_function)read_tick));
+    tick = UINT32_MAX - 10;
+    stack_set_neighbour(&peer, "02:00:00:00:00:0a", "permanent");
+    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0a");
+    stack_set_neighbour(&peer, "02:00:00:00:00:0b", "permanent");
+    tick += IBAT_MAX_AGE_LIMIT_MS - 1;
+    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0a");
+    tick++;
+    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0b");
+}
+
+static IBAT_PEER *peers;
+static IBAT_RESULT *results;
+static HRESULT batch_status;
+
+static DWORD WINAPI resolve_the_most(void *unused)
+{
+    (void)unused;
+    batch_status = IbatResolveBatch(peers, IBAT_MAX_PEERS, OPTIONS(.TimeoutMs = INFINITE), results);
+    return 0;
+}
+
+SCENARIO(the_most_peers_resolve_and_one_more_is_refused)
+{
+    /* They share an address, so the link carries next to nothing. */
+    struct peer peer = peer_absent(&link_eth0);
+    struct peer one_more = peer_new(&link_a1, "");
+    IBAT_PEER each = {address(ETH0), address(peer.ip)};
+    HANDLE thread;
+
+    need(posing_as(STANDIN_CURRENT), "the limit is the same on every system");
+    peers = calloc(IBAT_MAX_PEERS + 1, sizeof(*peers));
+    results = calloc(IBAT_MAX_PEERS + 1, sizeof(*results));
+    if (!peers || !results)
+        abort();
+    for (size_t i = 0; i <= IBAT_MAX_PEERS; i++)
+        peers[i] = each;
+    results[0].Size = sizeof(*results);
+    assert_status(IbatResolveBatch(peers, IBAT_MAX_PEERS + 1, NULL, results), IBAT_E_TOO_MANY);
+    assert_int_equal(times_asked(peer.ip), 0);
+
+    thread = CreateThread(NULL, 0, resolve_the_most, NULL, 0, NULL);
+    WAIT_UNTIL(times_asked(peer.ip));
+    assert_fails(resolve(A1, one_more.ip), IBAT_E_TOO_MANY, IBAT_REASON_TOO_MANY);
+    assert_resolves(resolve(A1, A2), A1_GID, A2_GID);
+    stack_set_neighbour(&peer, peer.mac, "stale");
+    join(thread);
+    assert_status(batch_status, S_OK);
+    assert_mac(results[IBAT_MAX_PEERS - 1].DestinationMac, peer.mac);
+    assert_resolves(resolve(A1, one_more.ip), A1_GID, one_more.gid);
+    free(peers);
+    free(results);
+}

@@ -1,0 +1,125 @@
+#include "saboteur.h"
+
+static _Atomic int own_countdown;
+static const char *_Atomic victim;
+static _Atomic int held;
+
+static _Atomic int *countdown(void)
+{
+    return standin ? &standin->state->fail_in : &own_countdown;
+}
+
+static bool is_turn_of(const char *name)
+{
+    if (*countdown() <= 0 || --*countdown())
+        return false;
+    victim = name;
+    SetLastError(ERROR_NOT_ENOUGH_MEMORY);
+    return true;
+}
+
+/* Each row: convention, result, name, parameters, arguments, the value that means failure, and what
+ * any other value adds to the things held. Calls that cannot fail on valid arguments are absent. */
+/* clang-format off */
+#define FALLIBLE(X) \
+    X(__cdecl, void *, malloc, (size_t a), (a), NULL, 1) \
+    X(__cdecl, void *, calloc, (size_t a, size_t b), (a, b), NULL, 1) \
+    X(__cdecl, void *, realloc, (void *a, size_t b), (a, b), NULL, !a) \
+    X(WINAPI, HMODULE, GetModuleHandleW, (LPCWSTR a), (a), NULL, 0) \
+    X(WINAPI, BOOL, GetModuleHandleExW, (DWORD a, LPCWSTR b, HMODULE *c), (a, b, c), FALSE, 0) \
+    X(WINAPI, FARPROC, GetProcAddress, (HMODULE a, LPCSTR b), (a, b), NULL, 0) \
+    X(WINAPI, BOOL, InitializeCriticalSectionAndSpinCount, (CRITICAL_SECTION *a, DWORD b), (a, b), \
+      FALSE, 1) \
+    X(WINAPI, HANDLE, CreateEventW, (void *a, BOOL b, BOOL c, LPCWSTR d), (a, b, c, d), NULL, 1) \
+    X(WINAPI, HANDLE, CreateThread, \
+      (void *a, SIZE_T b, LPTHREAD_START_ROUTINE c, void *d, DWORD e, DWORD *f), \
+      (a, b, c, d, e, f), NULL, 1) \
+    X(WINAPI, BOOL, QueueUserWorkItem, (LPTHREAD_START_ROUTINE a, void *b, ULONG c), (a, b, c), \
+      FALSE, 0) \
+    X(WINAPI, HANDLE, CreateFileW, (LPCWSTR a, DWORD b, DWORD c, void *d, DWORD e, DWORD f, HANDLE g), \
+      (a, b, c, d, e, f, g), INVALID_HANDLE_VALUE, 1) \
+    X(WINAPI, BOOL, DeviceIoControl, \
+      (HANDLE a, DWORD b, void *c, DWORD d, void *e, DWORD f, DWORD *g, OVERLAPPED *h), \
+      (a, b, c, d, e, f, g, h), FALSE, 0) \
+    X(WINAPI, BOOL, GetOverlappedResult, (HANDLE a, OVERLAPPED *b, DWORD *c, BOOL d), (a, b, c, d), \
+      FALSE, 0) \
+    X(WINAPI, int, WSAStartup, (WORD a, WSADATA *b), (a, b), WSASYSNOTREADY, 1) \
+    X(WINAPI, SOCKET, socket, (int a, int b, int c), (a, b, c), INVALID_SOCKET, 1) \
+    X(WINAPI, int, setsockopt, (SOCKET a, int b, int c, const char *d, int e), (a, b, c, d, e), \
+      SOCKET_ERROR, 0) \
+    X(WINAPI, int, ioctlsocket, (SOCKET a, long b, u_long *c), (a, b, c), SOCKET_ERROR, 0) \
+    X(WINAPI, int, bind, (SOCKET a, const SOCKADDR *b, int c), (a, b, c), SOCKET_ERROR, 0) \
+    X(WINAPI, int, connect, (SOCKET a, const SOCKADDR *b, int c), (a, b, c), SOCKET_ERROR, 0) \
+    X(WINAPI, int, sendto, (SOCKET a, const char *b, int c, int d, const SOCKADDR *e, int f), \
+      (a, b, c, d, e, f), SOCKET_ERROR, 0)
+/* clang-format on */
+
+#define DEFINE(convention, type, name, parameters, arguments, failure, gain) \
+    static type convention fallible_##name parameters \
+    { \
+        int gained = gain; \
+        type result = is_turn_of(#name) ? failure : name arguments; \
+\
+        if (result != failure) \
+            held += gained; \
+        return result; \
+    }
+FALLIBLE(DEFINE)
+
+static void __cdecl counted_free(void *memory)
+{
+    held -= memory != NULL;
+    free(memory);
+}
+
+static BOOL WINAPI counted_close_handle(HANDLE handle)
+{
+    held--;
+    return CloseHandle(handle);
+}
+
+static int WINAPI counted_close_socket(SOCKET handle)
+{
+    held--;
+    return closesocket(handle);
+}
+
+static int WINAPI counted_cleanup(void)
+{
+    held--;
+    return WSACleanup();
+}
+
+struct library saboteur_load(void)
+{
+    struct library library = library_load();
+
+#define REPLACE(convention, type, name, ...) \
+    library_replace(&library, #name, (any_function)fallible_##name);
+    FALLIBLE(REPLACE)
+    library_replace(&library, "free", (any_function)counted_free);
+    library_replace(&library, "CloseHandle", (any_function)counted_close_handle);
+    library_replace(&library, "closesocket", (any_function)counted_close_socket);
+    library_replace(&library, "WSACleanup", (any_function)counted_cleanup);
+    held = 0;
+    return library;
+}
+
+void saboteur_arm(int nth)
+{
+    victim = "a call to IP Helper";
+    *countdown() = nth;
+}
+
+const char *saboteur_disarm(void)
+{
+    int left = *countdown();
+
+    *countdown() = 0;
+    return left > 0 ? NULL : victim;
+}
+
+int saboteur_held(void)
+{
+    return held + (standin ? *standin->tables : 0);
+}
