@@ -1,6 +1,9 @@
 #include "dll/neighbours.h"
 #include "dll/sockaddr.h"
 
+/* GCC's analyser takes rows that are returned inside a structure for a leak. */
+#pragma GCC diagnostic ignored "-Wanalyzer-malloc-leak"
+
 struct neighbour_row {
     IBAT_IP ip;
     uint32_t index;

@@ -36,7 +36,8 @@ static BOOL WINAPI counted_control(HANDLE device, DWORD code, void *in, DWORD in
 
 static void *weigh(void *memory, int sign)
 {
-    int64_t heap = meter.heap += memory ? sign * (int64_t)_msize(memory) : 0;
+    int64_t bytes = memory ? sign * (int64_t)_msize(memory) : 0;
+    int64_t heap = atomic_fetch_add(&meter.heap, bytes) + bytes;
 
     if (heap > meter.peak_heap)
         meter.peak_heap = heap;

@@ -9,6 +9,7 @@
 enum {
     ORDER_LENGTH = 1 << 17, /* too long for a branch predictor to learn */
     SAMPLES = 1000000,
+    PERCENTILE_999 = SAMPLES - SAMPLES / 1000,
     AGE_LIMITS = 3, /* that the run spans */
     MOST_RUNNERS = 8
 };
@@ -57,13 +58,13 @@ static __attribute__((noipa)) double time_pass(struct resolver resolver, const I
 static DWORD WINAPI run(void *argument)
 {
     struct runner *runner = argument;
-    double passes = 0;
+    size_t passes = 0;
 
     for (; runner->seconds[0] < (AGE_LIMITS + 0.1) * IBAT_DEFAULT_AGE_LIMIT_MS / 1000; passes++)
         runner->seconds[0] += time_pass(runner->resolvers[0], runner->peers, runner->order);
-    for (double i = 0; i < passes; i++)
+    for (size_t i = 0; i < passes; i++)
         runner->seconds[1] += time_pass(runner->resolvers[1], runner->peers, runner->order);
-    runner->lookups = passes * ORDER_LENGTH;
+    runner->lookups = (double)passes * ORDER_LENGTH;
     return 0;
 }
 
@@ -94,7 +95,7 @@ static double percentile_999(const struct runner *runner, struct resolver resolv
     }
     ns_per_cycle = stopwatch_since(start) * 1e9 / (double)(cycles() - first);
     qsort(samples, SAMPLES, sizeof(*samples), by_size);
-    result = (double)samples[SAMPLES - SAMPLES / 1000] * ns_per_cycle;
+    result = (double)samples[PERCENTILE_999] * ns_per_cycle;
     free(samples);
     return result;
 }
