@@ -16,7 +16,7 @@ enum {
     PEERS = 12, /* the last four are on RoCE */
     IB_PEERS = 8,
     FIRST_HOST = 10, /* the last byte of peer 0's addresses, and of marker 0's */
-    MAX_STEPS = 200,
+    MAX_STEPS = 100,
     PROCESSES = 3,
     THREADS = 4
 };
