@@ -119,13 +119,32 @@ void stack_flush_neighbours(const struct local *local)
     run(false);
 }
 
+/* Wine never forgets the first index that it saw under a name, so a name gets its index back. */
+static int index_for(const char *wanted)
+{
+    static struct {
+        char name[NAME_SIZE];
+        int index;
+    } given[1024];
+    char name[IF_NAMESIZE];
+    size_t i = 0;
+
+    while (i + 1 < COUNT_OF(given) && given[i].index && strcmp(given[i].name, wanted))
+        i++;
+    if (strcmp(given[i].name, wanted)) {
+        while (if_indextoname(++last_index, name) || if_indextoname(last_index + FAR_END, name))
+            continue;
+        memcpy(given[i].name, wanted, NAME_SIZE);
+        given[i].index = last_index;
+    }
+    return given[i].index;
+}
+
 static void create(struct device *device, const struct line *line)
 {
     char name[IF_NAMESIZE], path[64];
 
-    while (if_indextoname(++last_index, name) || if_indextoname(last_index + FAR_END, name))
-        continue;
-    device->index = last_index;
+    device->index = index_for(line->name);
     memcpy(device->line.name, line->name, NAME_SIZE);
     snprintf(name, sizeof(name), "far%d", device->index);
     add("link add name %s index %d type veth peer name %s index %d mtu 65535", line->name,
