@@ -2,23 +2,19 @@
 #include "dll/cache.h"
 #include "dll/round.h"
 
-enum {
-    MISSES_BEFORE_SWEEP = 2,
-    QUICK_SUCCESSION = 250 * MS
-};
+enum { QUICK_SUCCESSION = 250 * MS };
 
+/* Where one neighbour cannot be read alone, the first miss has to read the whole table anyway. */
 static bool is_due(const struct key *key)
 {
     static uint64_t last_miss;
-    static unsigned misses;
     uint64_t now = runtime_now();
     bool due = false;
 
     runtime_lock(LOCK_STATE);
     if (cache_is_expired(key, GetTickCount())) {
-        misses = now - last_miss < QUICK_SUCCESSION ? misses + 1 : 1;
+        due = !ip_helper.GetIpNetEntry2 || now - last_miss < QUICK_SUCCESSION;
         last_miss = now;
-        due = misses >= MISSES_BEFORE_SWEEP;
     }
     runtime_unlock(LOCK_STATE);
     return due;

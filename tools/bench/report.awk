@@ -89,7 +89,7 @@ function other_rows() {
            calls("sa") " a process; " fact("sa.sa_queries") " SA queries")
     slower("a hook: 100 senders of 100,000", "hooks_many", "of 100", "hooks_few", 3,
            fact("hooks_many.allocations") " allocations")
-    slower("a hook: all 100,000 sending", "hooks_all", "100", "hooks_few", 3,
+    slower("a hook: all 100,000 sending", "hooks_all", "100", "hooks_few", 0,
            fact("hooks_all.allocations") " allocations")
 }
 

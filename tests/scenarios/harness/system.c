@@ -175,6 +175,26 @@ bool scenarios_begin(const char *pose)
     return true;
 }
 
+static void CALLBACK raise_flag(void *flag, const IBAT_RESULT *result)
+{
+    (void)result;
+    *(_Atomic bool *)flag = true;
+}
+
+/* A caller that polls can see the answer before the DLL's own thread does, which would then go on
+ * polling the driver during the next scenario. Any request makes that thread look again. */
+static void finish_background_lookups(void)
+{
+    static _Atomic bool done;
+    SOCKADDR_INET loopback = address("127.0.0.1");
+
+    done = false;
+    assert_status(IbatResolveAsync(NULL, (SOCKADDR *)&loopback, OPTIONS(.Flags = IBAT_REFRESH),
+                                   raise_flag, (void *)&done, NULL),
+                  S_OK);
+    WAIT_UNTIL(done);
+}
+
 int scenario_end(void **state)
 {
     const char *violation = standin ? standin->state->violation : NULL;
@@ -184,6 +204,7 @@ int scenario_end(void **state)
         standin->release();
     if (!calls_end())
         violation = "a completion ran more than once";
+    finish_background_lookups();
     if (standin)
         standin->reset();
     if (lab_restore() || configured)
