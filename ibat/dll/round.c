@@ -63,6 +63,9 @@ static bool is_outdated(const struct lookup *lookup)
  * as expired, since the change has been applied already and will not come by again. */
 static void remember(const struct round *round)
 {
+    /* Where reading the tables outlasts the age limit, answers would otherwise be born expired. */
+    uint32_t took_ms = (uint32_t)((runtime_now() - round->started) / MS);
+
     runtime_lock(LOCK_STATE);
     for (size_t i = 0; i < round->count; i++) {
         const struct lookup *lookup = round->batch[i];
@@ -72,8 +75,9 @@ static void remember(const struct round *round)
                 cache_remove(&lookup->key);
             continue;
         }
-        cache_store(&lookup->key, &lookup->answer, lookup->tick,
-                    journal_outdates(lookup->position, &lookup->answer) ? 0 : lookup->lifetime);
+        cache_store(
+            &lookup->key, &lookup->answer, lookup->tick,
+            journal_outdates(lookup->position, &lookup->answer) ? 0 : lookup->lifetime + took_ms);
     }
     runtime_unlock(LOCK_STATE);
 }

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    PATIENCE_MS = 30000
+};
+
 static const struct {
     const char *name;
     bench_case *run;
@@ -46,7 +50,8 @@ IBAT_PEER *consecutive_peers(const struct bench *bench)
 
 IBAT_RESULT *resolve_all(const IBAT_PEER *peers, uint32_t count, uint32_t flags, uint32_t silent)
 {
-    IBAT_OPTIONS options = {.Size = sizeof(options), .Flags = flags};
+    IBAT_OPTIONS options = {
+        .Size = sizeof(options), .Flags = flags, .TimeoutMs = silent ? 0 : PATIENCE_MS};
     IBAT_RESULT *results = must_allocate(count, sizeof(*results));
     uint32_t unanswered = 0;
     HRESULT status;

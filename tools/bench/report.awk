@@ -52,14 +52,16 @@ function faster(work, name, beside, seconds, target, counted) {
         row(work, timing(name), beside, seconds / fact(name ".seconds"), "at least", target, counted)
 }
 
-function warm_rows() {
+function warm_rows(    roce) {
     warm("one peer, one thread", "one")
     warm("one peer, two threads", "two")
     warm("one RoCE peer", "one_roce")
     warm("10,000 IPv4 peers", "v4")
     warm("10,000 IPv6 peers", "v6")
     warm("10,000 paths", "paths")
-    warm(fact("roce.peers") == 10000 ? "10,000 RoCE peers" : fact("roce.peers") " RoCE peers", "roce")
+    roce = (fact("roce.peers") == 10000 ? "10,000" : fact("roce.peers")) " RoCE peers"
+    warm(roce ", tracked", "roce")
+    warm(roce ", by IP Helper", "untracked")
     faster("one peer, beside netlink", "one", "route and neighbour: " timing("netlink"),
            fact("netlink.seconds"), 500, "")
     faster("one peer, beside 2008", "one", "2008 sequence: " timing("legacy_warm"),
