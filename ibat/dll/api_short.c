@@ -35,12 +35,26 @@ CACHE_INLINE HRESULT put_gids(const union cache_answer *cached, IN6_ADDR *source
 
 CACHE_INLINE HRESULT put_path(const union cache_answer *cached, IBAT_PATH_BLOB *path)
 {
-    answer_get_path(&cached->answer, path);
+    cache_chunk destination = cached->chunks[0], source = cached->chunks[1];
+    cache_chunk lids = cached->chunks[2], rest = cached->chunks[3];
+
+    path->Record.ServiceId = 0;
+    memcpy(&path->Record.DestinationGid, &destination, sizeof(destination));
+    memcpy(&path->Record.SourceGid, &source, sizeof(source));
+    memcpy(path->byte + PATH_TAIL_OFFSET, &lids, sizeof(lids));
+    memcpy(path->byte + PATH_TAIL_OFFSET + sizeof(lids), &rest, sizeof(rest) / 2);
     return S_OK;
 }
 
-_Static_assert(offsetof(struct answer, source_gid) == 16 && offsetof(struct answer, pkey) == 56,
-               "chunks");
+CACHE_INLINE bool has_path(const union cache_answer *cached)
+{
+    return LIKELY(cached->chunks[3][2] >> 16 & 0xff);
+}
+
+_Static_assert(offsetof(struct answer, source_gid) == 16 &&
+                   offsetof(struct answer, path_tail) == 32 &&
+                   offsetof(struct answer, pkey) == 56 && offsetof(struct answer, has_path) == 58,
+               "the chunks above");
 
 /* Only valid keys are ever stored, so neither of these has anything to check. Addresses with a
  * scope id, and a pair of unlike families, are left to key_read. */
@@ -113,30 +127,30 @@ HRESULT WINAPI IbatResolve(const struct sockaddr *source, const struct sockaddr 
     return resolve_gids_v6(source, destination, sourceGid, destinationGid, pkey);
 }
 
-OUT_OF_LINE HRESULT resolve_path_cold(const void *source, const void *destination,
-                                      IBAT_PATH_BLOB *path, uint32_t flags, uint32_t timeout_ms)
+OUT_OF_LINE HRESULT resolve_other_path(const void *source, const void *destination,
+                                       IBAT_PATH_BLOB *path, uint32_t flags, uint32_t timeout_ms)
 {
     IBAT_OPTIONS options = {.Flags = flags | IBAT_WANT_PATH, .TimeoutMs = timeout_ms};
     union cache_answer found;
-    HRESULT status = resolve_cold(source, destination, &options, &found.answer);
+    HRESULT status = S_OK;
 
+    if (!both_are(AF_INET6, source, destination) ||
+        !read_v6(source, destination, GetTickCount(), &found) || !has_path(&found))
+        status = resolve_cold(source, destination, &options, &found.answer);
     return status == S_OK ? put_path(&found, path) : status;
 }
 
 CACHE_INLINE HRESULT resolve_path(const void *source, const void *destination, IBAT_PATH_BLOB *path,
                                   uint32_t flags, uint32_t timeout_ms)
 {
-    uint32_t now = GetTickCount();
     union cache_answer cached;
 
     if (!source || !destination || !path)
         return E_POINTER;
-    if ((both_are(AF_INET, source, destination) ? read_v4(source, destination, now, &cached)
-                                                : both_are(AF_INET6, source, destination) &&
-                                                      read_v6(source, destination, now, &cached)) &&
-        cached.answer.has_path)
+    if (both_are(AF_INET, source, destination) &&
+        read_v4(source, destination, GetTickCount(), &cached) && has_path(&cached))
         return put_path(&cached, path);
-    return resolve_path_cold(source, destination, path, flags, timeout_ms);
+    return resolve_other_path(source, destination, path, flags, timeout_ms);
 }
 
 HRESULT WINAPI IbatQueryPath(const struct sockaddr *source, const struct sockaddr *destination,
