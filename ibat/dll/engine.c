@@ -23,7 +23,7 @@ static _Atomic DWORD engine_thread;
 
 /* The engine's own. */
 static struct list jobs = {&jobs, &jobs};
-static uint64_t last_stir, next_poll;
+static uint64_t last_stir, last_round, next_poll;
 
 #define JOB_AT(link) CONTAINER_OF(link, struct job, link)
 
@@ -49,10 +49,22 @@ static bool adopt_jobs(uint64_t now)
     return unseen;
 }
 
-static void run_round(void)
+static uint64_t count_pending(void)
+{
+    uint64_t count = 0;
+
+    LIST_FOR_EACH (link, &jobs)
+        count += lookups_pending(JOB_AT(link)->lookups, JOB_AT(link)->count);
+    return count;
+}
+
+/* Returns when the rest would be done if answers kept coming at this pace, or NEVER. */
+static uint64_t run_round(uint64_t now)
 {
     static struct round round;
+    uint64_t before = count_pending(), after, since = now - last_round;
 
+    last_round = now;
     round_begin(&round, ROUND_SHARED);
     LIST_FOR_EACH (link, &jobs) {
         struct job *job = JOB_AT(link);
@@ -65,6 +77,8 @@ static void run_round(void)
         }
     }
     round_end(&round);
+    after = count_pending();
+    return after < before ? now + SHORTEST_POLL + since * after / (before - after) : NEVER;
 }
 
 /* Returns true if the job has ended. */
@@ -85,7 +99,7 @@ static bool settle(struct job *job, bool out_of_time)
 }
 
 /* A job runs out of time only once a round has looked after its deadline. */
-static uint64_t finish_jobs(uint64_t last_round)
+static uint64_t finish_jobs(uint64_t looked_at)
 {
     uint64_t next_deadline = NEVER;
 
@@ -93,7 +107,7 @@ static uint64_t finish_jobs(uint64_t last_round)
         struct job *job = JOB_AT(link);
         uint64_t deadline = deadline_of(job);
 
-        if (!settle(job, last_round >= deadline)) {
+        if (!settle(job, looked_at >= deadline)) {
             next_deadline = sooner(next_deadline, deadline);
             continue;
         }
@@ -137,10 +151,8 @@ static uint64_t take_turn(void)
     look |= now >= next_poll;
     if (list_is_empty(&jobs))
         return next_poll = NEVER;
-    if (look) {
-        run_round();
-        next_poll = NEVER;
-    }
+    if (look)
+        next_poll = run_round(now);
     next = finish_jobs(look ? now : 0);
     if (list_is_empty(&jobs))
         return next_poll = NEVER;
@@ -184,9 +196,7 @@ IBAT_REASON engine_submit(struct job *job)
 {
     IBAT_REASON reason = IBAT_REASON_NONE;
 
-    job->waiting = 0;
-    for (size_t i = 0; i < job->count; i++)
-        job->waiting += lookup_is_pending(&job->lookups[i]);
+    job->waiting = lookups_pending(job->lookups, job->count);
     runtime_lock(LOCK_JOBS);
     if (!running)
         running = runtime_spawn(run, NULL);

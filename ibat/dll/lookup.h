@@ -77,6 +77,15 @@ static inline bool lookup_is_pending(const struct lookup *lookup)
     return lookup->reason == IBAT_REASON_PENDING;
 }
 
+static inline size_t lookups_pending(const struct lookup *lookups, size_t count)
+{
+    size_t pending = 0;
+
+    for (size_t i = 0; i < count; i++)
+        pending += lookup_is_pending(&lookups[i]);
+    return pending;
+}
+
 static inline void lookup_end_if(struct lookup *lookup, IBAT_REASON failure)
 {
     if (failure)

@@ -18,15 +18,6 @@ bool resolve_if_cached(struct lookup *lookup)
     return true;
 }
 
-static bool any_pending(const struct lookup *lookups, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (lookup_is_pending(&lookups[i]))
-            return true;
-    }
-    return false;
-}
-
 /* The warm path also misses while changes wait to be applied, and they may not concern it. */
 static void try_cache(struct lookup *lookups, size_t count)
 {
@@ -64,16 +55,16 @@ void resolve(struct lookup *lookups, size_t count, const IBAT_OPTIONS *options)
     struct job job = {.lookups = lookups,
                       .count = count,
                       .patience = {options->TimeoutMs, options->Tries, count > 1}};
-    IBAT_REASON failure = any_pending(lookups, count) ? runtime_start() : IBAT_REASON_NONE;
+    IBAT_REASON failure = lookups_pending(lookups, count) ? runtime_start() : IBAT_REASON_NONE;
 
     lookups_end_if(lookups, count, failure);
-    if (!any_pending(lookups, count))
+    if (!lookups_pending(lookups, count))
         return;
     job.started = runtime_now();
     try_cache(lookups, count);
-    if (any_pending(lookups, count))
+    if (lookups_pending(lookups, count))
         first_round(lookups, count, options);
-    if (any_pending(lookups, count) && !(options->Flags & IBAT_NO_WAIT))
+    if (lookups_pending(lookups, count) && !(options->Flags & IBAT_NO_WAIT))
         engine_run(&job);
     for (size_t i = 0; i < count; i++) {
         if (lookup_is_pending(&lookups[i]))

@@ -2,7 +2,9 @@
 #include "dll/cache.h"
 #include "dll/round.h"
 
-enum { QUICK_SUCCESSION = 250 * MS };
+enum {
+    QUICK_SUCCESSION = 250 * MS
+};
 
 /* Where one neighbour cannot be read alone, the first miss has to read the whole table anyway. */
 static bool is_due(const struct key *key)
