@@ -8,6 +8,7 @@
 
 enum {
     ORDER_LENGTH = 1 << 17, /* too long for a branch predictor to learn */
+    PASSES_PER_TURN = 8,
     SAMPLES = 1000000,
     PERCENTILE_999 = SAMPLES - SAMPLES / 1000,
     AGE_LIMITS = 3, /* that the run spans */
@@ -54,17 +55,21 @@ static __attribute__((noipa)) double time_pass(struct resolver resolver, const I
     return stopwatch() - start;
 }
 
-/* Each runs for whole age limits on end, so that ours pays all that renewal costs it. */
+/* The two take short turns, so that a machine whose speed drifts treats them alike. Ours pays for
+ * every renewal, those that fell due during the other's turns too. */
 static DWORD WINAPI run(void *argument)
 {
     struct runner *runner = argument;
-    size_t passes = 0;
+    double start = stopwatch();
 
-    for (; runner->seconds[0] < (AGE_LIMITS + 0.1) * IBAT_DEFAULT_AGE_LIMIT_MS / 1000; passes++)
-        runner->seconds[0] += time_pass(runner->resolvers[0], runner->peers, runner->order);
-    for (size_t i = 0; i < passes; i++)
-        runner->seconds[1] += time_pass(runner->resolvers[1], runner->peers, runner->order);
-    runner->lookups = (double)passes * ORDER_LENGTH;
+    while (stopwatch_since(start) < (AGE_LIMITS + 0.1) * IBAT_DEFAULT_AGE_LIMIT_MS / 1000) {
+        for (size_t side = 0; side < 2; side++) {
+            for (size_t pass = 0; pass < PASSES_PER_TURN; pass++)
+                runner->seconds[side] +=
+                    time_pass(runner->resolvers[side], runner->peers, runner->order);
+        }
+        runner->lookups += PASSES_PER_TURN * ORDER_LENGTH;
+    }
     return 0;
 }
 
