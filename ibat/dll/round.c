@@ -59,13 +59,19 @@ static bool is_outdated(const struct lookup *lookup)
     return outdated;
 }
 
+/* Where reading the tables takes most of the age limit, answers would be all but born expired, and
+ * every lookup would read the tables again. */
+static uint32_t lifetime_of(const struct round *round, const struct lookup *lookup)
+{
+    uint32_t took_ms = (uint32_t)((runtime_now() - round->started) / MS);
+
+    return took_ms > lookup->lifetime / 2 ? lookup->lifetime + took_ms : lookup->lifetime;
+}
+
 /* An answer that a change has overtaken was true during the call, so it is returned. It is stored
  * as expired, since the change has been applied already and will not come by again. */
 static void remember(const struct round *round)
 {
-    /* Where reading the tables outlasts the age limit, answers would otherwise be born expired. */
-    uint32_t took_ms = (uint32_t)((runtime_now() - round->started) / MS);
-
     runtime_lock(LOCK_STATE);
     for (size_t i = 0; i < round->count; i++) {
         const struct lookup *lookup = round->batch[i];
@@ -77,7 +83,7 @@ static void remember(const struct round *round)
         }
         cache_store(
             &lookup->key, &lookup->answer, lookup->tick,
-            journal_outdates(lookup->position, &lookup->answer) ? 0 : lookup->lifetime + took_ms);
+            journal_outdates(lookup->position, &lookup->answer) ? 0 : lifetime_of(round, lookup));
     }
     runtime_unlock(LOCK_STATE);
 }
