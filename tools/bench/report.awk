@@ -74,11 +74,11 @@ function batch_rows(    legacy) {
     legacy = 10000 * fact("legacy_cold.seconds")
     faster("a batch of 10,000 cold peers", "large", "2008 sequence: " time(legacy), legacy, 50,
            calls("large") "; 2008: " calls("legacy_cold") " a peer")
-    slower("that batch's time", "large", "1,000 peers", "small", 12, "1,000 peers: " calls("small"))
-    row("that batch's peak heap", figure(fact("large.peak_heap") / 2^20) " MiB",
+    slower("batch of 10,000: time", "large", "1,000 peers", "small", 12, "1,000 peers: " calls("small"))
+    row("batch of 10,000: peak heap", figure(fact("large.peak_heap") / 2^20) " MiB",
         "1,000 peers: " figure(fact("small.peak_heap") / 2^20) " MiB",
         fact("large.peak_heap") / fact("small.peak_heap"), "at most", 12, "")
-    row("its last answer, with 1% silent",
+    row("batch of 10,000: last answer, with 1% silent",
         time(fact("silent.last_answer")) "; ends at " timing("silent"),
         "none silent: " time(fact("large.last_answer")),
         fact("silent.last_answer") / fact("large.last_answer"), "at most", 0, calls("silent"))
