@@ -25,7 +25,8 @@ SCENARIO(an_adapter_that_tracks_neighbours_is_asked_first)
 
     local_add(SPARE_ROCE "ip=" SPARE "/24 tracks=yes");
     peer = peer_new(&link_spare_roce, "");
-    via(SPARE, &peer);
+    /* The adapter hears of a neighbour a moment after the stack does. */
+    WAIT_UNTIL(via(SPARE, &peer) == IBAT_VIA_DRIVER);
     reads = table_reads();
     assert_int_equal(via(SPARE, &peer), IBAT_VIA_DRIVER);
     assert_int_equal(table_reads(), reads);
