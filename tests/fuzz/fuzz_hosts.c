@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "formats/formats.h"
+#include "files/formats.h"
 #include "input.h"
 
 enum {

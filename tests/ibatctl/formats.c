@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/list.h"
-#include "formats/formats.h"
+#include "files/formats.h"
 #include "test.h"
 
 #define GID "fe80::2:c903:0:201"

@@ -1,5 +1,5 @@
 /* ibatctl.exe: installs IBAT, shows what it knows, and explains why a lookup fails. */
-#include "command.h"
+#include "commands/command.h"
 
 #include <getopt.h>
 #include <limits.h>

@@ -1,0 +1,435 @@
+/* install and uninstall: the driver's file, its service and its event-log source. */
+#include "commands/service.h"
+
+#include <sddl.h>
+#include <stdlib.h>
+
+#include "commands/command.h"
+#include "system/handover.h"
+
+#ifndef ERROR_INVALID_IMAGE_HASH /* mingw-w64 lacks it */
+#define ERROR_INVALID_IMAGE_HASH 577
+#endif
+
+#define SERVICE_NAME L"ibat"
+#define DISPLAY_NAME L"InfiniBand address translation"
+/* The boot loader reads drivers from here, and this group starts before NDIS's miniports. */
+#define IMAGE_PATH L"\\SystemRoot\\System32\\drivers\\ibat.sys"
+#define LOAD_GROUP L"NDIS Wrapper"
+#define EVENT_SOURCE_KEY L"SYSTEM\\CurrentControlSet\\Services\\EventLog\\System\\ibat"
+
+enum {
+    PATH_ROOM = 1024,
+    POLLS = 40,
+    POLL_MS = 50,
+    CONFIG_ROOM = 8192 /* the most that QueryServiceConfig needs */
+};
+
+/* An installation, and all that it takes to undo it. */
+struct installation {
+    SC_HANDLE manager, service;
+    wchar_t *file, *new_file, *old_file; /* in the drivers folder */
+    QUERY_SERVICE_CONFIGW *old_config;   /* NULL if there was no service */
+    struct handover handover;
+    bool was_running, has_old_file, has_new_file;
+};
+
+bool service_is_installed(void)
+{
+    HKEY key;
+    LONG error = RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY, 0, KEY_QUERY_VALUE, &key);
+
+    if (!error)
+        RegCloseKey(key);
+    return error != ERROR_FILE_NOT_FOUND;
+}
+
+static SC_HANDLE open_manager(void)
+{
+    SC_HANDLE manager;
+    BOOL emulated = FALSE;
+
+    /* Its System32 is not the kernel's, and the driver beside it is the wrong one. */
+    if (IsWow64Process(GetCurrentProcess(), &emulated) && emulated)
+        fail(EXIT_REFUSED, "wrong_architecture", "on 64-bit Windows, use the 64-bit ibatctl.exe");
+    manager = OpenSCManagerW(NULL, NULL, SC_MANAGER_CONNECT | SC_MANAGER_CREATE_SERVICE);
+    if (!manager)
+        fail_system(GetLastError(), "open the service manager");
+    return manager;
+}
+
+/* NULL if it is not installed. */
+static SC_HANDLE open_service(SC_HANDLE manager)
+{
+    SC_HANDLE service = OpenServiceW(manager, SERVICE_NAME, SERVICE_ALL_ACCESS);
+
+    if (!service && GetLastError() != ERROR_SERVICE_DOES_NOT_EXIST)
+        fail_system(GetLastError(), "open the service");
+    return service;
+}
+
+static DWORD state_of(SC_HANDLE service)
+{
+    SERVICE_STATUS status;
+
+    if (!QueryServiceStatus(service, &status))
+        fail_system(GetLastError(), "query the service");
+    return status.dwCurrentState;
+}
+
+/* The one that is named, or else the one beside this program. The caller frees the path. */
+static wchar_t *find_driver(const struct arguments *arguments)
+{
+    wchar_t *path;
+    DWORD length;
+
+    if (arguments->count)
+        return wide_from_utf8(arguments->words[0]);
+    path = reallocate(NULL, PATH_ROOM + ARRAYSIZE(L"ibat.sys"), sizeof(*path));
+    length = GetModuleFileNameW(NULL, path, PATH_ROOM);
+    if (!length || length == PATH_ROOM)
+        fail_system(ERROR_FILENAME_EXCED_RANGE, "find this program's folder");
+    while (length && path[length - 1] != L'\\')
+        length--;
+    wcscpy(path + length, L"ibat.sys");
+    return path;
+}
+
+static bool same_contents(const wchar_t *first, const wchar_t *second)
+{
+    FILE *a = _wfopen(first, L"rb");
+    FILE *b = _wfopen(second, L"rb");
+    bool same = a && b;
+
+    for (int c = 0; same && c != EOF;) {
+        c = getc(a);
+        same = c == getc(b);
+    }
+    if (a)
+        fclose(a);
+    if (b)
+        fclose(b);
+    return same;
+}
+
+/* Lets Event Viewer put the driver's entries into words. They are logged without it too. */
+static void add_event_source(void)
+{
+    static const wchar_t messages[] =
+        L"%SystemRoot%\\System32\\IoLogMsg.dll;%SystemRoot%\\System32\\drivers\\ibat.sys";
+    const DWORD types = EVENTLOG_ERROR_TYPE | EVENTLOG_WARNING_TYPE | EVENTLOG_INFORMATION_TYPE;
+    HKEY key;
+
+    if (RegCreateKeyExW(HKEY_LOCAL_MACHINE, EVENT_SOURCE_KEY, 0, NULL, 0, KEY_SET_VALUE, NULL, &key,
+                        NULL))
+        return;
+    RegSetValueExW(key, L"EventMessageFile", 0, REG_EXPAND_SZ, (const BYTE *)messages,
+                   sizeof(messages));
+    RegSetValueExW(key, L"TypesSupported", 0, REG_DWORD, (const BYTE *)&types, sizeof(types));
+    RegCloseKey(key);
+}
+
+static DWORD error_unless(bool succeeded)
+{
+    return succeeded ? NO_ERROR : GetLastError();
+}
+
+/* ---- The file ---- */
+
+/* The INF's PnpLockdown leaves the file to TrustedInstaller. The privilege to restore files lets an
+ * administrator give it an ordinary driver's permissions. If this fails, so does the next step. */
+static void unlock(const wchar_t *path)
+{
+    TOKEN_PRIVILEGES privileges = {1, {{.Attributes = SE_PRIVILEGE_ENABLED}}};
+    HANDLE token, file;
+    void *descriptor;
+
+    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_ADJUST_PRIVILEGES, &token))
+        return;
+    if (LookupPrivilegeValueW(NULL, L"SeRestorePrivilege", &privileges.Privileges[0].Luid))
+        AdjustTokenPrivileges(token, FALSE, &privileges, 0, NULL, NULL);
+    CloseHandle(token);
+    file = CreateFileW(path, WRITE_DAC, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL, OPEN_EXISTING,
+                       FILE_FLAG_BACKUP_SEMANTICS, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        return;
+    if (ConvertStringSecurityDescriptorToSecurityDescriptorW(
+            L"D:(A;;FA;;;SY)(A;;FA;;;BA)(A;;FR;;;BU)", SDDL_REVISION_1, &descriptor, NULL)) {
+        SetKernelObjectSecurity(file, DACL_SECURITY_INFORMATION, descriptor);
+        LocalFree(descriptor);
+    }
+    CloseHandle(file);
+}
+
+/* To a NULL name deletes. A driver's file can stay mapped for a moment after it has stopped. */
+static DWORD move(const wchar_t *from, const wchar_t *to)
+{
+    for (int i = 0;; i++) {
+        DWORD error =
+            error_unless(to ? MoveFileExW(from, to, MOVEFILE_REPLACE_EXISTING) : DeleteFileW(from));
+
+        if ((error != ERROR_ACCESS_DENIED && error != ERROR_SHARING_VIOLATION) || i == POLLS / 4)
+            return error;
+        if (i == 0)
+            unlock(from);
+        else
+            Sleep(POLL_MS);
+    }
+}
+
+/* One that stays mapped can still be renamed, which frees its name for the next installation. */
+static void discard(const wchar_t *path)
+{
+    DWORD error = move(path, NULL);
+    wchar_t aside[MAX_PATH];
+
+    if (error && error != ERROR_FILE_NOT_FOUND &&
+        GetTempFileNameW(system_file(L"\\drivers"), L"ibt", 0, aside) && !move(path, aside))
+        MoveFileExW(aside, NULL, MOVEFILE_DELAY_UNTIL_REBOOT);
+}
+
+/* The old file is renamed and never written: it may be a link into the driver store. */
+static DWORD swap_files(struct installation *it)
+{
+    DWORD attributes = GetFileAttributesW(it->file), error = NO_ERROR;
+
+    if (attributes != INVALID_FILE_ATTRIBUTES && !(attributes & FILE_ATTRIBUTE_DIRECTORY)) {
+        error = move(it->file, it->old_file);
+        it->has_old_file = !error;
+    }
+    if (!error)
+        error = move(it->new_file, it->file);
+    it->has_new_file = !error;
+    return error;
+}
+
+/* ---- Stopping ---- */
+
+/* Windows unloads a driver only when its last handle has closed. */
+static bool stop(SC_HANDLE service)
+{
+    SERVICE_STATUS status;
+
+    device_close();
+    ControlService(service, SERVICE_CONTROL_STOP, &status);
+    for (int i = 0; i < POLLS && state_of(service) != SERVICE_STOPPED; i++)
+        Sleep(POLL_MS);
+    return state_of(service) == SERVICE_STOPPED;
+}
+
+/* Returns whether none is left. A driver that cannot ask them keeps all that it has. */
+static bool release_adapters(size_t with_hooks)
+{
+    IBAT_RELEASE release = {.Staying = (UINT32)with_hooks};
+
+    for (int i = 0; i < POLLS && device_release_adapters(&release) && release.Leaving; i++)
+        Sleep(POLL_MS);
+    return !release.Leaving && !release.Staying;
+}
+
+/* Each process that uses ibat.dll has a request pending. */
+static bool is_in_use(void)
+{
+    IBAT_STATISTICS statistics = {0};
+
+    for (int i = 0; i < POLLS / 4 && device_is_running(); i++) {
+        device_ask(IOCTL_IBAT_GET_STATISTICS, &statistics, sizeof(statistics));
+        if (!statistics.PendingRequests)
+            break;
+        Sleep(POLL_MS);
+    }
+    return statistics.PendingRequests;
+}
+
+static _Noreturn void fail_still_loaded(const struct installation *it, const char *message)
+{
+    discard(it->new_file);
+    fail(EXIT_REFUSED, "still_loaded", "%s", message);
+}
+
+/* A stop cannot be taken back, and while it is pending no program can use the driver. */
+static void stop_old_driver(struct installation *it)
+{
+    if (is_in_use())
+        fail_still_loaded(
+            it, "running programs use ibat.sys, so nothing has changed; close them first");
+    it->handover = handover_take();
+    if (!release_adapters(it->handover.with_hooks))
+        fail_still_loaded(
+            it, "an adapter with hooks holds ibat.sys, so nothing has changed; disable it first");
+    if (!stop(it->service))
+        fail_still_loaded(it,
+                          "the old ibat.sys is kept, but open handles leave it stopping; close the "
+                          "programs that use IBAT, or restart, and install again");
+}
+
+/* ---- install ---- */
+
+static DWORD configure(struct installation *it)
+{
+    if (it->service)
+        return error_unless(ChangeServiceConfigW(
+            it->service, SERVICE_KERNEL_DRIVER, SERVICE_BOOT_START, SERVICE_ERROR_NORMAL,
+            IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL, DISPLAY_NAME));
+    it->service = CreateServiceW(it->manager, SERVICE_NAME, DISPLAY_NAME, SERVICE_ALL_ACCESS,
+                                 SERVICE_KERNEL_DRIVER, SERVICE_BOOT_START, SERVICE_ERROR_NORMAL,
+                                 IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL);
+    return error_unless(it->service);
+}
+
+/* Where the old driver answered ibatctl, one that does not has not started. */
+static DWORD start(const struct installation *it)
+{
+    if (!StartServiceW(it->service, 0, NULL))
+        return GetLastError();
+    device_close();
+    if (!it->handover.topology || device_is_running())
+        return NO_ERROR;
+    stop(it->service);
+    return ERROR_REVISION_MISMATCH;
+}
+
+/* A driver that will not start must not be left to load at boot, where its signature would stop
+ * Windows. Returns the end of the message. */
+static const char *undo(struct installation *it)
+{
+    const QUERY_SERVICE_CONFIGW *old = it->old_config;
+    bool is_restored = !it->has_new_file || !move(it->file, it->new_file);
+
+    if (it->has_old_file)
+        is_restored = !move(it->old_file, it->file);
+    discard(it->new_file);
+    if (!old) {
+        if (it->service)
+            DeleteService(it->service);
+        RegDeleteKeyW(HKEY_LOCAL_MACHINE, EVENT_SOURCE_KEY);
+        return "";
+    }
+    if (!ChangeServiceConfigW(it->service, old->dwServiceType,
+                              is_restored ? old->dwStartType : SERVICE_DEMAND_START,
+                              old->dwErrorControl, old->lpBinaryPathName, old->lpLoadOrderGroup,
+                              NULL, NULL, NULL, NULL, old->lpDisplayName) ||
+        !is_restored)
+        return " The old driver could not be put back; install it again before Windows restarts.";
+    if (!it->was_running)
+        return " The old driver is back.";
+    if (start(it))
+        return " The old driver is back, but will start only when Windows restarts.";
+    handover_give(&it->handover);
+    return " The old driver is back and running.";
+}
+
+static _Noreturn void fail_to_start(DWORD error, const char *outcome)
+{
+    switch (error) {
+    case ERROR_ALREADY_EXISTS:
+        fail(
+            EXIT_REFUSED, "name_taken",
+            "another driver holds a device name that this ibat.sys needs; remove that one first.%s",
+            outcome);
+    case ERROR_INVALID_IMAGE_HASH:
+    case ERROR_DRIVER_BLOCKED:
+        fail(EXIT_REFUSED, "not_signed",
+             "Windows refuses the signature of ibat.sys; sign it, and for a test signature run "
+             "bcdedit /set testsigning on and restart.%s",
+             outcome);
+    case ERROR_REVISION_MISMATCH:
+        fail(EXIT_REFUSED, "driver_version",
+             "the new driver does not answer this ibatctl; take both from one package.%s", outcome);
+    case ERROR_SERVICE_MARKED_FOR_DELETE:
+        fail(EXIT_REFUSED, "still_loaded",
+             "the old driver is still being removed; close the programs that use IBAT, or restart");
+    default:
+        if (*outcome)
+            fail(EXIT_REFUSED, "system", "cannot start the new driver: %s.%s", system_words(error),
+                 outcome);
+        fail_system(error, "install and start the driver");
+    }
+}
+
+static void install(struct installation *it, const wchar_t *driver)
+{
+    DWORD error, needed;
+
+    it->old_config = it->service ? reallocate(NULL, CONFIG_ROOM, 1) : NULL;
+    if (it->service && !QueryServiceConfigW(it->service, it->old_config, CONFIG_ROOM, &needed))
+        fail_system(GetLastError(), "query the service");
+    error = error_unless(CopyFileW(driver, it->new_file, FALSE));
+    if (error)
+        fail_system(error, "copy %s to the drivers folder",
+                    utf8_from_wide(driver, wcslen(driver), NULL));
+    /* A copy from read-only media could be neither replaced nor deleted. */
+    SetFileAttributesW(it->new_file, FILE_ATTRIBUTE_NORMAL);
+    if (it->was_running)
+        stop_old_driver(it);
+    add_event_source();
+    error = swap_files(it);
+    error = error ? error : configure(it);
+    error = error ? error : start(it);
+    if (error)
+        fail_to_start(error, undo(it));
+    handover_give(&it->handover);
+    discard(it->old_file);
+}
+
+int command_install(const struct arguments *arguments)
+{
+    struct installation it = {.manager = open_manager(),
+                              .file = system_file(DRIVER_FILE),
+                              .new_file = system_file(DRIVER_FILE L".new"),
+                              .old_file = system_file(DRIVER_FILE L".old")};
+    wchar_t *driver = find_driver(arguments);
+    struct record *record = record_start();
+    bool changes;
+
+    it.service = open_service(it.manager);
+    if (it.service && state_of(it.service) == SERVICE_STOP_PENDING)
+        fail_to_start(ERROR_SERVICE_MARKED_FOR_DELETE, "");
+    it.was_running = it.service && state_of(it.service) != SERVICE_STOPPED;
+    changes = !it.was_running || !same_contents(driver, it.file);
+    if (changes)
+        install(&it, driver);
+    free(driver);
+    CloseServiceHandle(it.service);
+    CloseServiceHandle(it.manager);
+    record_flag(record, "changed", NULL, changes);
+    record_flag(record, "upgraded", NULL, changes && it.was_running);
+    if (!changes)
+        return record_done(record, "This ibat.sys is already installed and running.");
+    return record_done(record,
+                       it.was_running
+                           ? "Upgraded ibat.sys, and kept its settings, mappings and attachments."
+                           : "Installed and started ibat.sys. It will start at every boot.");
+}
+
+int command_uninstall(const struct arguments *arguments)
+{
+    SC_HANDLE manager = open_manager();
+    SC_HANDLE service = open_service(manager);
+    struct record *record = record_start();
+    bool unloaded, file_removed;
+    DWORD error;
+
+    (void)arguments;
+    if (!service)
+        fail(EXIT_NO_DRIVER, "no_driver", "ibat.sys is not installed");
+    release_adapters(0);
+    unloaded = stop(service);
+    if (!DeleteService(service) && GetLastError() != ERROR_SERVICE_MARKED_FOR_DELETE)
+        fail_system(GetLastError(), "delete the service");
+    CloseServiceHandle(service);
+    CloseServiceHandle(manager);
+    RegDeleteKeyW(HKEY_LOCAL_MACHINE, EVENT_SOURCE_KEY);
+    /* Not deleted at the next boot instead: by then a new installation may own the file. */
+    error = move(system_file(DRIVER_FILE), NULL);
+    file_removed = !error || error == ERROR_FILE_NOT_FOUND;
+    record_flag(record, "file_removed", NULL, file_removed);
+    record_flag(record, "unloaded", NULL, unloaded);
+    return record_done(record, "%s%s",
+                       unloaded
+                           ? "Stopped and removed ibat.sys."
+                           : "Removed the service, but open handles keep ibat.sys loaded until "
+                             "every program and network driver that uses it has closed, or "
+                             "Windows restarts.",
+                       file_removed ? "" : " Its file in System32\\drivers could not be deleted.");
+}

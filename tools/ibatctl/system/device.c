@@ -1,0 +1,206 @@
+#include "system/device.h"
+
+#include <stdlib.h>
+
+#ifndef ERROR_NO_SUCH_DEVICE /* mingw-w64 lacks it */
+#define ERROR_NO_SUCH_DEVICE 433
+#endif
+
+enum {
+    PAGE_ENTRIES = 1024
+};
+
+static HANDLE public_device, control_device;
+static IBAT_DRIVER_INFO info;
+static bool is_probed, shares_no_version;
+
+static HANDLE open_device(const wchar_t *name, bool may_be_a_vendors)
+{
+    HANDLE device = CreateFileW(name, GENERIC_READ | GENERIC_WRITE,
+                                FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
+    DWORD error = GetLastError();
+
+    if (device != INVALID_HANDLE_VALUE)
+        return device;
+    /* The last two come from a driver that is waiting to unload. */
+    if (may_be_a_vendors || error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND ||
+        error == ERROR_DELETE_PENDING || error == ERROR_NO_SUCH_DEVICE)
+        return NULL;
+    fail_system(error, "open %ls", name);
+}
+
+static bool call(HANDLE device, DWORD code, const void *input, size_t size, void *reply,
+                 size_t room)
+{
+    DWORD returned;
+
+    return DeviceIoControl(device, code, (void *)input, (DWORD)size, reply, (DWORD)room, &returned,
+                           NULL);
+}
+
+void device_close(void)
+{
+    if (public_device)
+        CloseHandle(public_device);
+    if (control_device)
+        CloseHandle(control_device);
+    public_device = control_device = NULL;
+    info = (IBAT_DRIVER_INFO){0};
+    is_probed = false;
+}
+
+/* An earlier ibat.sys has the shared name alone. No vendor's device knows GET_INFO. */
+static void probe(void)
+{
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+    bool is_ours;
+
+    public_device = open_device(IBAT_OWN_WIN32_NAME, false);
+    if (!public_device)
+        public_device = open_device(IBAT_WIN32_NAME, true);
+    is_ours = public_device && call(public_device, IOCTL_IBAT_GET_INFO, &request, sizeof(request),
+                                    &info, sizeof(info));
+    shares_no_version = is_ours && (IBAT_DEVICE_VERSION < info.OldestVersion ||
+                                    IBAT_DEVICE_VERSION > info.NewestVersion);
+    if (!is_ours || shares_no_version)
+        device_close();
+    is_probed = true;
+}
+
+const IBAT_DRIVER_INFO *device_info(void)
+{
+    if (!is_probed)
+        probe();
+    return &info;
+}
+
+bool device_is_running(void)
+{
+    return device_info()->NewestVersion;
+}
+
+static void require(bool to_order, const char *alternative)
+{
+    if (device_is_running() && to_order && !control_device)
+        control_device = open_device(IBAT_CONTROL_WIN32_NAME, false);
+    if (shares_no_version)
+        fail(EXIT_NO_DRIVER, "driver_version",
+             "ibat.sys and ibatctl share no version; take both from one package");
+    if (!(to_order ? control_device : public_device))
+        fail(EXIT_NO_DRIVER, "no_driver",
+             "ibat.sys is not running; as an administrator, %srun ibatctl install", alternative);
+}
+
+void device_require_control(void)
+{
+    require(true, "add --persistent, which needs no driver, or ");
+}
+
+static void query(DWORD code, const void *input, size_t size, void *reply, size_t room)
+{
+    require(false, "");
+    if (!call(public_device, code, input, size, reply, room))
+        fail_system(GetLastError(), "query the driver");
+}
+
+void device_ask(DWORD code, void *reply, size_t size)
+{
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+
+    memset(reply, 0, size);
+    query(code, &request, sizeof(request), reply, size);
+}
+
+static IBAT_ARRAY *join(const void *header, size_t header_size, const void *entries, size_t count,
+                        size_t entry_size)
+{
+    IBAT_ARRAY *array = reallocate(NULL, header_size + count * entry_size, 1);
+
+    memcpy(array, header, header_size);
+    if (count)
+        memcpy((char *)array + header_size, entries, count * entry_size);
+    array->Count = (UINT32)count;
+    return array;
+}
+
+void device_exchange(DWORD code, void *entries, size_t count, size_t entry_size)
+{
+    const IBAT_ARRAY header = {.Version = IBAT_DEVICE_VERSION};
+    IBAT_ARRAY *array = join(&header, sizeof(header), entries, count, entry_size);
+    size_t size = sizeof(header) + count * entry_size;
+
+    query(code, array, size, array, size);
+    memcpy(entries, array + 1, count * entry_size);
+    free(array);
+}
+
+static size_t drop_repeats(char *entries, size_t count, size_t size,
+                           int (*compare)(const void *, const void *))
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!kept || compare(entries + (kept - 1) * size, entries + i * size) != 0)
+            memmove(entries + kept++ * size, entries + i * size, size);
+    }
+    return kept;
+}
+
+void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, const void *),
+                  size_t *count)
+{
+    size_t page_size = sizeof(IBAT_PAGE) + PAGE_ENTRIES * entry_size;
+    IBAT_PAGE *page = reallocate(NULL, page_size, 1);
+    IBAT_PAGE request = {.Version = IBAT_DEVICE_VERSION};
+    bool is_unfinished = device_is_running();
+    size_t room = PAGE_ENTRIES;
+    char *entries = reallocate(NULL, room, entry_size);
+
+    *count = 0;
+    while (is_unfinished) {
+        query(code, &request, sizeof(request), page, page_size);
+        if (*count + page->Count > room) {
+            room *= 2;
+            entries = reallocate(entries, room, entry_size);
+        }
+        memcpy(entries + *count * entry_size, page + 1, page->Count * entry_size);
+        *count += page->Count;
+        request.Cursor = page->Cursor;
+        is_unfinished = request.Cursor;
+    }
+    free(page);
+    qsort(entries, *count, entry_size, compare);
+    *count = drop_repeats(entries, *count, entry_size, compare);
+    return entries;
+}
+
+bool device_order(DWORD code, const void *input, size_t size, DWORD refusal)
+{
+    require(true, "");
+    if (call(control_device, code, input, size, NULL, 0))
+        return true;
+    if (GetLastError() != refusal)
+        fail_system(GetLastError(), "give the driver this order");
+    return false;
+}
+
+bool device_order_array(DWORD code, const void *header, size_t header_size, const void *entries,
+                        size_t count, size_t entry_size, DWORD refusal)
+{
+    IBAT_ARRAY *order = join(header, header_size, entries, count, entry_size);
+    bool is_done = device_order(code, order, header_size + count * entry_size, refusal);
+
+    free(order);
+    return is_done;
+}
+
+bool device_release_adapters(IBAT_RELEASE *release)
+{
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+
+    if (!device_is_running())
+        return false;
+    require(true, "");
+    return call(control_device, IOCTL_IBAT_RELEASE_ADAPTERS, &request, sizeof(request), release,
+                sizeof(*release));
+}

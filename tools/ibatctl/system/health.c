@@ -1,0 +1,281 @@
+#include "system/health.h"
+
+#include <stdlib.h>
+
+#include "commands/peers.h"
+#include "output/reasons.h"
+#include "system/sa.h"
+#include "system/saved.h"
+#include "commands/service.h"
+
+void health_add(struct findings *findings, struct finding finding)
+{
+    APPEND(findings->list, findings->count) = finding;
+}
+
+/* Partitions and VLANs share a port, and a bond's ports share an adapter. */
+static bool are_one_way_out(const IBAT_INTERFACE *a, const IBAT_INTERFACE *b)
+{
+    return a == b || (a->Identity.PortGuid && a->Identity.PortGuid == b->Identity.PortGuid) ||
+           (machine_adapter(a) && machine_adapter(a) == machine_adapter(b));
+}
+
+static const char *name_of(const IBAT_INTERFACE *rdma)
+{
+    return machine_name(rdma) ? machine_name(rdma)
+                              : text_of("port %s", guid_text(rdma->Identity.PortGuid).text);
+}
+
+bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,
+                                  const IBAT_IP *source)
+{
+    const struct machine *machine = machine_get();
+
+    for (size_t i = 0; i < machine->topology->AddressCount; i++) {
+        const IBAT_LOCAL_ADDRESS *address = &machine->addresses[i];
+        const IBAT_INTERFACE *other = machine_interface(address->InterfaceId);
+
+        if (are_one_way_out(rdma, other) || !other->State.Up ||
+            !machine_subnet_holds(address, source))
+            continue;
+        health_add(warnings, (struct finding){"shared_subnet", machine_name(rdma),
+                                              text_of("Two ports are in one subnet: %s (%s) and %s "
+                                                      "(%s). With no source given the metric "
+                                                      "picks one, and peers may answer the other. "
+                                                      "Name the source, or use two subnets.",
+                                                      name_of(rdma), ip_text(source).text,
+                                                      name_of(other), ip_text(&address->Ip).text),
+                                              NULL});
+        return true;
+    }
+    return false;
+}
+
+/* A lookup from an adapter's address to itself sends nothing, and its trace has the reason. */
+static void find_unused_adapters(struct findings *findings)
+{
+    const struct machine *machine = machine_get();
+
+    for (const struct adapter *a = machine->adapters;
+         a < machine->adapters + machine->adapter_count; a++) {
+        IBAT_TRACE trace = {0};
+        IBAT_OPTIONS options = {.Size = sizeof(options), .TimeoutMs = 1, .Trace = &trace};
+        IBAT_RESULT result = {.Size = sizeof(result)};
+        const struct not_rdma *why;
+        SOCKADDR_INET own;
+
+        if (!a->address_count)
+            continue;
+        own = sockaddr_make(&a->addresses[0].address.Ip, a->addresses[0].address.ScopeId);
+        IbatResolveEx((SOCKADDR *)&own, (SOCKADDR *)&own, &options, &result);
+        why = reason_not_rdma(trace.NotRdma);
+        if (why)
+            health_add(findings,
+                       (struct finding){why->name, a->name, text_of("%s %s.", a->name, why->cause),
+                                        why->cure});
+    }
+}
+
+static struct finding why_no_back_end(HRESULT status)
+{
+    IBAT_RESULT result = {
+        .Size = sizeof(result), .Status = status, .Reason = reason_of_status(status)};
+    char sentence[IBAT_MAX_SENTENCE];
+
+    if (status == IBAT_E_BAD_DATA && saved_peek()->damage)
+        return (struct finding){reason_name(result.Reason), NULL, saved_peek()->damage, NULL};
+    IbatDescribe(status, &result, sentence, sizeof(sentence));
+    return (struct finding){reason_name(result.Reason), NULL, text_of("%s", sentence),
+                            reason_cure(result.Reason)};
+}
+
+const struct machine *health_require_back_end(void)
+{
+    const struct machine *machine = machine_get();
+    struct findings unused = {0};
+    struct finding why;
+
+    if (SUCCEEDED(machine->status))
+        return machine;
+    why = why_no_back_end(machine->status);
+    find_unused_adapters(&unused);
+    for (size_t i = 0; i < unused.count; i++) {
+        why.message = text_of("%s %s %s", why.message, unused.list[i].message, unused.list[i].cure);
+        why.cure = NULL;
+    }
+    fail(machine->status == IBAT_E_NO_DRIVER || machine->status == IBAT_E_VERSION ? EXIT_NO_DRIVER
+                                                                                  : EXIT_REFUSED,
+         why.kind, "%s%s%s", why.message, why.cure ? " " : "", why.cure ? why.cure : "");
+}
+
+/* ---- Ports ---- */
+
+static void add_problem(struct health *health, const IBAT_INTERFACE *rdma, const char *kind,
+                        const char *predicate, const char *cure)
+{
+    health_add(&health->problems,
+               (struct finding){kind, machine_name(rdma),
+                                text_of("%s %s.", name_of(rdma), predicate), cure});
+}
+
+static bool has_address(const IBAT_INTERFACE *rdma)
+{
+    const struct machine *machine = machine_get();
+    bool any = false;
+
+    for (size_t i = 0; i < machine->topology->AddressCount; i++)
+        any |= machine->addresses[i].InterfaceId == rdma->Id;
+    return any;
+}
+
+static bool has_active_leg(const IBAT_INTERFACE *rdma)
+{
+    const struct machine *machine = machine_get();
+    bool any = machine_has_gids(rdma);
+
+    for (size_t i = 0; machine_is_bond_leg(rdma) && i < machine->topology->InterfaceCount; i++) {
+        const IBAT_INTERFACE *leg = &machine->interfaces[i];
+
+        any |= leg->Identity.Luid == rdma->Identity.Luid && machine_has_gids(leg);
+    }
+    return any;
+}
+
+/* Only an attached InfiniBand port depends on what the administrator has loaded. */
+static void examine_attached(struct health *health, const IBAT_INTERFACE *rdma)
+{
+    const struct saved_data *saved = saved_peek();
+
+    if (!saved->listed_count && !saved->mapping_count && !peers_counters().Mappings)
+        add_problem(
+            health, rdma, "no_peers", "is attached, but nothing names its peers",
+            "Load the output of ibnetdiscover, or a hosts file, with ibatctl load --persistent.");
+    else if (saved->listed_count &&
+             !bsearch(&rdma->Identity.PortGuid, saved->listed, saved->listed_count,
+                      sizeof(*saved->listed), compare_listed_guids))
+        add_problem(health, rdma, "port_not_listed",
+                    "is attached with a GUID that the fabric listing lacks",
+                    "Check the GUID in ibatctl ports, or load a new listing.");
+}
+
+/* For the broadcast group, since the driver builds a port's path to itself. Any answer will do. */
+static enum sa_state ask_sa(struct health *health, const IBAT_INTERFACE *rdma)
+{
+    IBAT_PATH_LOOKUP request = {.InterfaceId = rdma->Id,
+                                .Path.Record.DestinationGid = gid_of_group(
+                                    &IP_BROADCAST, rdma->State.PKey, rdma->State.Group.Scope)};
+
+    sa_ask(&request, 1, machine_get()->topology->Settings.DeadlineMs);
+    if (request.State != IBAT_PATH_SA_SILENT)
+        return SA_ANSWERS;
+    add_problem(health, rdma, reason_name(IBAT_REASON_SA_SILENT),
+                "gets no answer from the subnet administrator", reason_cure(IBAT_REASON_SA_SILENT));
+    return SA_SILENT;
+}
+
+static enum sa_state examine_port(struct health *health, const IBAT_INTERFACE *rdma)
+{
+    bool is_infiniband = rdma->Identity.LinkLayer == IBAT_LINK_INFINIBAND;
+
+    if (!rdma->State.Up) {
+        add_problem(health, rdma, reason_name(IBAT_REASON_PORT_DOWN),
+                    machine_is_bond_leg(rdma) ? text_of("is a bond whose port %s is down",
+                                                        guid_text(rdma->Identity.PortGuid).text)
+                                              : "is down",
+                    reason_cure(IBAT_REASON_PORT_DOWN));
+        return SA_NOT_ASKED;
+    }
+    if (interface_has_hooks(rdma) && rdma->State.PKeyIndex == IBAT_NO_INDEX) {
+        add_problem(health, rdma, reason_name(IBAT_REASON_NO_PKEY),
+                    text_of("is in partition 0x%04x, which its port's P_Key table lacks",
+                            swap16(rdma->Identity.Partition)),
+                    reason_cure(IBAT_REASON_NO_PKEY));
+        return SA_NOT_ASKED;
+    }
+    if (interface_is(rdma, IBAT_INTERFACE_DECLARED) && !machine_adapter(rdma))
+        add_problem(health, rdma, "interface_missing", "is attached to an interface that has gone",
+                    "Run ibatctl detach with the port's GUID.");
+    else if (!has_address(rdma))
+        add_problem(health, rdma, "no_address", "has no IP address", "Give it one, or disable it.");
+    else if (!is_infiniband && !has_active_leg(rdma))
+        add_problem(health, rdma, reason_name(IBAT_REASON_NO_GID_YET),
+                    "has no GID for its addresses", reason_cure(IBAT_REASON_NO_GID_YET));
+    if (is_infiniband && interface_is(rdma, IBAT_INTERFACE_DECLARED))
+        examine_attached(health, rdma);
+    return is_infiniband && interface_is(rdma, IBAT_INTERFACE_ASKS_SA) ? ask_sa(health, rdma)
+                                                                       : SA_NOT_ASKED;
+}
+
+/* ---- The host ---- */
+
+static void examine_back_ends(struct health *health)
+{
+    const struct machine *machine = machine_get();
+    const struct saved_data *saved = saved_peek();
+
+    if (FAILED(machine->status))
+        health_add(&health->problems, why_no_back_end(machine->status));
+    else if (!machine->topology->InterfaceCount)
+        health_add(&health->problems,
+                   (struct finding){"no_interface", NULL,
+                                    "ibat.sys is running, but no RDMA interface is known.",
+                                    "Enable the adapter that has hooks, or see ibatctl attach."});
+    if (service_is_installed() && !device_is_running())
+        health_add(
+            &health->problems,
+            (struct finding){"driver_stopped", NULL,
+                             "ibat.sys is installed, but is not running or is of another release.",
+                             "As an administrator, run ibatctl install or ibatctl uninstall."});
+    for (size_t i = 0; i < saved->port_count; i++) {
+        if (!machine_adapter_with_guid(saved->ports[i].adapter))
+            health_add(
+                &health->problems,
+                (struct finding){"interface_missing", NULL,
+                                 text_of("The attached interface %.38s is disabled or has gone.",
+                                         saved->ports[i].adapter),
+                                 "Enable it, or give that name to ibatctl detach --persistent."});
+    }
+}
+
+static void warn_of_contested_addresses(struct findings *warnings)
+{
+    size_t count, contested = 0;
+    IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
+    const IBAT_NEIGHBOUR *first = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!gid_is_zero(&neighbours[i].RivalGid) && !contested++)
+            first = &neighbours[i];
+    }
+    if (first)
+        health_add(
+            warnings,
+            (struct finding){
+                "contested_address", machine_name(machine_interface(first->InterfaceId)),
+                text_of("Two GIDs have claimed %s in the last minute%s.",
+                        ip_text(&first->Address).text,
+                        contested > 1 ? ", and other addresses that ibatctl neighbours shows" : ""),
+                "Unless that was a failover, two hosts have the address: run ibatctl check."});
+    free(neighbours);
+}
+
+struct health health_examine(void)
+{
+    const struct machine *machine = machine_get();
+    struct health health = {
+        .sa = reallocate(NULL, machine->topology->InterfaceCount, sizeof(*health.sa))};
+
+    examine_back_ends(&health);
+    for (size_t i = 0; i < machine->topology->InterfaceCount; i++)
+        health.sa[i] = examine_port(&health, &machine->interfaces[i]);
+    find_unused_adapters(&health.warnings);
+    warn_of_contested_addresses(&health.warnings);
+    for (size_t i = 0; i < machine->topology->AddressCount; i++) {
+        const IBAT_INTERFACE *rdma = machine_interface(machine->addresses[i].InterfaceId);
+
+        if (rdma->State.Up &&
+            health_warn_of_shared_subnet(&health.warnings, rdma, &machine->addresses[i].Ip))
+            break;
+    }
+    return health;
+}

@@ -1,0 +1,42 @@
+/* What is wrong with this host, or may mislead. */
+#ifndef IBATCTL_HEALTH_H
+#define IBATCTL_HEALTH_H
+
+#include "system/machine.h"
+
+struct finding {
+    const char *kind;      /* one word, for scripts */
+    const char *interface; /* or NULL */
+    const char *message;
+    const char *cure; /* NULL if the message has it */
+};
+
+struct findings {
+    size_t count;
+    struct finding *list;
+};
+
+enum sa_state {
+    SA_NOT_ASKED,
+    SA_ANSWERS,
+    SA_SILENT
+};
+
+struct health {
+    struct findings problems, warnings;
+    enum sa_state *sa; /* for each interface of the machine */
+};
+
+/* Asks each port's subnet administrator, and no peer. */
+struct health health_examine(void);
+
+/* Exits unless a back end works, and then says all that would make one work. */
+const struct machine *health_require_back_end(void);
+
+void health_add(struct findings *findings, struct finding finding);
+
+/* Adds a warning if an address of another port that is up has this one in its subnet. */
+bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,
+                                  const IBAT_IP *source);
+
+#endif

@@ -1,0 +1,149 @@
+#include "system/names.h"
+
+#include <stdlib.h>
+
+/* Windows takes seconds over an unknown name, so many are looked up at once. */
+enum {
+    MOST_THREADS = 32
+};
+
+struct work {
+    const struct hosts *hosts;
+    volatile LONG taken;
+};
+
+static void start_winsock(void)
+{
+    WSADATA winsock;
+    int error = WSAStartup(MAKEWORD(2, 2), &winsock);
+
+    if (error)
+        fail_system(error, "start Winsock");
+}
+
+static bool take_address(struct host *host)
+{
+    SOCKADDR_INET address;
+
+    if (sockaddr_parse(host->rdma_name, &address))
+        APPEND(host->addresses, host->count) = address;
+    return host->count;
+}
+
+static void look_up(struct host *host)
+{
+    /* One socket type, or each address would come once for every type. */
+    const ADDRINFOW hints = {.ai_socktype = SOCK_STREAM};
+    wchar_t *wide = wide_from_utf8(host->rdma_name);
+    ADDRINFOW *found = NULL;
+
+    if (GetAddrInfoW(wide, NULL, &hints, &found) == 0) {
+        for (const ADDRINFOW *a = found; a; a = a->ai_next) {
+            SOCKADDR_INET address = {0};
+
+            memcpy(&address, a->ai_addr, min(a->ai_addrlen, sizeof(address)));
+            if (a->ai_family == AF_INET || a->ai_family == AF_INET6)
+                APPEND(host->addresses, host->count) = address;
+        }
+        FreeAddrInfoW(found);
+    }
+    free(wide);
+}
+
+struct host names_require(const char *name)
+{
+    struct host host = {.name = text_of("%s", name)};
+    const char *cause = host_mistake(name);
+
+    if (cause)
+        fail(EXIT_USAGE, "usage", "\"%s\" %s", name, cause);
+    host.rdma_name = host.name;
+    if (!take_address(&host)) {
+        start_winsock();
+        look_up(&host);
+    }
+    if (!host.count)
+        fail(EXIT_REFUSED, "unknown_host", "no address was found for the name \"%s\"", name);
+    return host;
+}
+
+static DWORD WINAPI look_up_some(void *argument)
+{
+    struct work *work = argument;
+
+    for (size_t next; (next = InterlockedIncrement(&work->taken) - 1) < work->hosts->count;) {
+        if (!work->hosts->list[next].count)
+            look_up(&work->hosts->list[next]);
+    }
+    return 0;
+}
+
+static void look_up_all(const struct hosts *hosts)
+{
+    struct work work = {hosts, 0};
+    HANDLE threads[MOST_THREADS];
+    DWORD count = 0;
+
+    for (size_t i = 0; i < hosts->count; i++)
+        count += !take_address(&hosts->list[i]) && count < MOST_THREADS;
+    if (!count)
+        return;
+    start_winsock();
+    for (DWORD i = 0; i < count; i++) {
+        threads[i] = CreateThread(NULL, 0, look_up_some, &work, 0, NULL);
+        if (!threads[i])
+            fail_system(GetLastError(), "start a thread");
+    }
+    do
+        console_progress("Looking up names", min((size_t)work.taken, hosts->count), hosts->count);
+    while (WaitForMultipleObjects(count, threads, TRUE, CONSOLE_PROGRESS_MS) == WAIT_TIMEOUT);
+    console_progress(NULL, 0, 0);
+    while (count)
+        CloseHandle(threads[--count]);
+}
+
+static void add_host(void *context, const struct entry *entry)
+{
+    struct hosts *hosts = context;
+    struct host host = {.name = text_of("%s", entry->host), .gid = entry->gid, .line = entry->line};
+
+    host.rdma_name = entry->rdma_host == entry->host ? host.name : text_of("%s", entry->rdma_host);
+    APPEND(hosts->list, hosts->count) = host;
+}
+
+struct hosts names_read(const char *path, struct reader *reader, format_reader *format)
+{
+    struct hosts hosts = {0};
+
+    format(reader, add_host, &hosts);
+    file_require_no_mistake(path, reader);
+    look_up_all(&hosts);
+    return hosts;
+}
+
+struct hosts names_read_list(const char *path)
+{
+    struct reader reader = file_read_text(path, IBAT_MAX_PEERS);
+    struct hosts hosts = names_read(path, &reader, host_list_read);
+
+    if (!hosts.count)
+        fail(EXIT_REFUSED, "bad_file", "%s names no host", path);
+    return hosts;
+}
+
+struct hosts names_read_words(char *const *words, int count)
+{
+    struct hosts hosts = {0};
+
+    for (int i = 0; i < count; i++) {
+        struct reader reader;
+
+        if (!reader_start(&reader, words[i], strlen(words[i]), IBAT_MAX_PEERS) ||
+            !reader_count(&reader, hosts.count) || !host_list_read(&reader, add_host, &hosts))
+            fail(EXIT_USAGE, "usage", "%s", reader.error);
+    }
+    if (!hosts.count)
+        fail(EXIT_USAGE, "usage", "no host was given");
+    look_up_all(&hosts);
+    return hosts;
+}
