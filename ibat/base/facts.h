@@ -116,8 +116,17 @@ enum {
     INTERFACE_VENDOR = IBAT_INTERFACE_VENDOR_V5 | IBAT_INTERFACE_VENDOR_V6,
     INTERFACE_NOT_OURS = INTERFACE_VENDOR | IBAT_INTERFACE_NO_DRIVER,
     INTERFACE_NO_HOOKS = INTERFACE_NOT_OURS | IBAT_INTERFACE_DECLARED,
+};
+
+/* What an interface's back end can do, beside the public IBAT_INTERFACE_ capabilities. */
+enum {
     /* The hooks hear every peer, and ibat.sys names none that has outlived the confirm limit. */
-    INTERFACE_HEARS_PEERS = 0x10000
+    INTERFACE_HEARS_PEERS = 0x10000,
+    INTERFACE_REPORTS_CHANGES = 0x20000, /* of its port, addresses and GIDs */
+    INTERFACE_SEES_PKEY_TABLE = 0x40000, /* so a PKeyIndex of IBAT_NO_INDEX means "no member" */
+    INTERFACE_FINDS_PATHS = 0x80000,     /* to any GID, by find_paths */
+    INTERFACE_NAMES_BY_PATH = 0x100000,  /* path_to_neighbour names a peer, and gives its path */
+    INTERFACE_IPV4_ONLY = 0x200000
 };
 
 /* Only ibat.sys sees the port's P_Key table. */

@@ -2,8 +2,8 @@
  *
  * A row holds the name after IBAT_REASON_, the word in ibatctl's JSON, the HRESULT, the earliest
  * step that a trace can blame, the sentence of IbatDescribe, and the cure that ibatctl prints. In a
- * sentence, $s, $d, $h, $m, $i and $p stand for the source, the destination, the next hop, its MAC,
- * the interface and the P_Key. */
+ * sentence, $s, $d, $h, $m, $i, $p and $e stand for the source, the destination, the next hop, its
+ * MAC, the interface, the P_Key and the result's Detail. */
 #ifndef BASE_REASONS_H
 #define BASE_REASONS_H
 
@@ -129,7 +129,27 @@
       "Ask again, or allow more time for so many peers.") \
     X(UNKNOWN_PKEY, "unknown_pkey", IBAT_E_NO_PATH, GID, \
       "The vendor's device answers for a whole port, and has not shown which partition $i is in.", \
-      "Use the port's first IPoIB interface, or a later driver.")
+      "Declare the interface with ibatctl attach --pkey, which wins over a vendor's device, and " \
+      "load a fabric listing.") \
+    X(DEVICE_ERROR, "device_error", E_FAIL, GID, \
+      "The vendor's device failed with Windows error $e when asked for $d on $i.", \
+      "See the vendor's event log. Or declare the interface with ibatctl attach --pkey, which " \
+      "wins over a vendor's device, and load a fabric listing.") \
+    X(DEVICE_PKEY, "device_pkey", IBAT_E_NO_PATH, PATH, \
+      "The vendor's device asks for paths with the bytes of the P_Key swapped, so it has none to " \
+      "$d in partition $p of $i.", \
+      "Declare the interface with ibatctl attach --pkey, which wins over a vendor's device, and " \
+      "load a fabric listing.") \
+    X(DEVICE_TIMEOUT, "device_timeout", IBAT_E_SA_SILENT, PATH, \
+      "The vendor's device gave no path to $d on $i in time: the subnet administrator is silent, " \
+      "or the device is still waiting for the neighbour.", \
+      "Check that the subnet manager is running, and that the peer is up.") \
+    X(SLOW_SYSTEM, "slow_system", IBAT_E_BUSY, SOURCE, \
+      "Time ran out while Windows was reading its tables for $d.", \
+      "Ask again, or allow more time.") \
+    X(SAVED_DATA_BUSY, "saved_data_busy", IBAT_E_BUSY, SOURCE, \
+      "Another program keeps the saved data, System32\\drivers\\etc\\ibat.dat, from being read.", \
+      "Ask again once the backup or virus scan has passed, or exclude the file from it.")
 /* clang-format on */
 
 #endif

@@ -93,7 +93,8 @@ typedef struct IBAT_RESULT {
     UINT8 HopLimit;
     UINT8 TrafficClass;
     UINT8 Sl;
-    UINT8 Reserved[5];
+    UINT8 Reserved;
+    UINT32 Detail; /* of a failure, for IbatDescribe. With DEVICE_ERROR it is the Win32 error */
     IBAT_PATH_BLOB Path;
 } IBAT_RESULT;
 

@@ -134,6 +134,7 @@ HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_RE
 HRESULT result_of_lookup(const struct lookup *lookup, UINT32 size, IBAT_RESULT *result)
 {
     result_write(&lookup->key, &lookup->answer, lookup->reason, size, result);
+    result->Detail = lookup->detail;
     if (lookup->has_service_id)
         result->Path.Record.ServiceId = lookup->qos.service_id;
     return result->Status;

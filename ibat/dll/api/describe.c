@@ -138,6 +138,8 @@ static void put_field(struct text *text, char name, const IBAT_RESULT *result)
         put(text, i ? ":%02x" : "%02x", result->DestinationMac[i]);
     if (name == 'p')
         put(text, "0x%04x", swap16(result->PKey));
+    if (name == 'e')
+        put(text, "%u", result->Detail);
 }
 
 static const char *sentence_for(HRESULT status, const IBAT_RESULT *result)

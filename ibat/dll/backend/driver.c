@@ -36,7 +36,8 @@ static IBAT_REASON get_topology(IBAT_TOPOLOGY **topology)
 /* What an adapter can do is of use only if the driver can ask it to. */
 static uint32_t usable_capabilities(const IBAT_INTERFACE_IDENTITY *adapter, uint32_t driver)
 {
-    uint32_t usable = adapter->Capabilities;
+    uint32_t usable = adapter->Capabilities | INTERFACE_REPORTS_CHANGES |
+                      INTERFACE_SEES_PKEY_TABLE | INTERFACE_FINDS_PATHS;
 
     if (!(driver & IBAT_DRIVER_SOLICITS))
         usable &= ~(uint32_t)IBAT_INTERFACE_SOLICITS;

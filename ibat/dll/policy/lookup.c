@@ -285,6 +285,7 @@ void lookup_take_plan(struct lookup *lookup, const struct plan *plan, IBAT_REASO
     lookup->answer = plan->answer;
     lookup->trace.passed |= plan->passed;
     lookup->trace.not_rdma = plan->not_rdma;
+    lookup->detail = plan->detail;
     lookup->life_ms = UINT32_MAX;
     if (failure) {
         end(lookup, failure);

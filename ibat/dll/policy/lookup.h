@@ -40,6 +40,7 @@ struct lookup {
     enum lookup_state state;
     IBAT_REASON reason;         /* IBAT_REASON_PENDING until it ends */
     IBAT_REASON timeout_reason; /* what the reason becomes if time runs out now */
+    uint32_t detail;            /* of the reason, as in IBAT_RESULT */
     struct qos qos;
     bool wants_path, is_refresh, is_check;
     bool is_idle; /* renewed for a caller who has not asked lately, so no packet is due */

@@ -67,6 +67,7 @@ struct plan {
     const IBAT_GID *mapping; /* one that is known already */
     uint8_t passed;          /* a STEP_BIT for each step that has succeeded */
     uint8_t not_rdma;        /* IBAT_NOT_RDMA, of the interface to blame */
+    uint32_t detail;         /* of a failure, as in IBAT_RESULT */
     const struct ip_route *table_route; /* the best row for the destination, if a route mattered */
     const struct ip_route *stack_route;
 };
