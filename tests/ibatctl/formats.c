@@ -32,11 +32,12 @@ static void note_mapping(void *context, const struct entry *entry)
 
 static void note_port(void *context, const struct entry *entry)
 {
-    char lid[8];
+    char facts[96];
 
     (void)context;
-    snprintf(lid, sizeof(lid), "%d", swap16(entry->lid));
-    note(guid_text(entry->gid.unicast.interface_id).text, lid);
+    snprintf(facts, sizeof(facts), "%d,%s/%d", swap16(entry->lid),
+             entry->ca_guid ? guid_text(entry->ca_guid).text : "", entry->port_number);
+    note(guid_text(entry->gid.unicast.interface_id).text, facts);
 }
 
 /* Gives the entries with blanks between, or "LINE: mistake". */
@@ -186,13 +187,13 @@ static void listings_give_the_ports_of_adapters(void **state)
          "lmc 1 \"b\" lid 9\n"
          "[2][ext 4](e41d2d0300000202) \"S-1\"[3][ext 1] # lid 0 lmc 0\n"
          "Switch\t8 \"S-1\"\n[3] \"H-1\"[2](e41d2d0300000202) # \"a\" lid 7",
-         "0002c90300000201=12 e41d2d0300000202=0"},
+         "0002c90300000201=12,0000000000000001/1 e41d2d0300000202=0,0000000000000001/2"},
         {"RT 3 1 0x0008f10400000001 4x SDR\nCA 49151  2 0x0002c90300000201 4x ??? 'a'",
-         "0002c90300000201=49151"},
+         "0002c90300000201=49151,/2"},
         {"Ca 1 \"H-1\"\n[1](2c90300000201) \"S-1\"[2] # lid 1", "2: not a whole port"},
         {"Ca 1 \"H-1\"\n[1] \"H-2\"[1](2c90300000201) # lid 1 lmc 0", "2: not a whole port"},
         {"CA 12 1 0x0002c903000002", "1: not a whole port"},
-        {"CA 49152 1 0x0002c90300000201", "1: not a whole port"},
+        {"CA 65535 1 0x0002c90300000201", "0002c90300000201=0,/1"},
         {"\x1b[32mCA 12 1 0x0002c90300000201", "1: colour code"},
         {"Ca\t : 0x0002c90300000200 ports 2", "1: no adapter's port"},
     };

@@ -47,7 +47,10 @@ struct entry {
     const char *host;
     const char *rdma_host; /* whose addresses count: the same, unless a host list has ifhn */
     IBAT_GID gid;          /* a hosts file's. A fabric listing gives its second half, the GUID */
-    uint16_t lid;          /* a fabric listing's */
+    /* The next three are a fabric listing's, in network order, and 0 where it has none. */
+    uint64_t ca_guid;
+    uint16_t lid;
+    uint8_t port_number;
     unsigned line;
 };
 

@@ -74,8 +74,11 @@ bool is_listing(const struct reader *reader)
 }
 
 /* What follows the LID shows that the line was not cut within it. */
-static bool read_port_of_block(const char *at, uint64_t *guid, unsigned long *lid)
+static bool read_port_of_block(const char *at, uint64_t *guid, unsigned long *port,
+                               unsigned long *lid)
 {
+    if (!take_number(&at, port))
+        return false;
     at += strcspn(at, "(\"#\n");
     if (!take_text(&at, "(") || !take_guid(&at, guid) || !take_text(&at, ")"))
         return false;
@@ -84,35 +87,47 @@ static bool read_port_of_block(const char *at, uint64_t *guid, unsigned long *li
            take_text(&at, "lmc");
 }
 
-static bool read_port_of_report(const char *at, uint64_t *guid, unsigned long *lid)
+static bool read_port_of_report(const char *at, uint64_t *guid, unsigned long *port,
+                                unsigned long *lid)
 {
-    unsigned long port;
-
-    return take_text(&at, "CA") && take_number(&at, lid) && take_number(&at, &port) &&
+    return take_text(&at, "CA") && take_number(&at, lid) && take_number(&at, port) &&
            take_text(&at, "0x") && take_guid(&at, guid) == 16;
+}
+
+static uint64_t node_guid_of(const char *at)
+{
+    uint64_t guid;
+
+    at += strcspn(at, "\"\n");
+    return take_text(&at, "\"H-") && take_guid(&at, &guid) ? guid : 0;
 }
 
 bool listing_read(struct reader *reader, entry_visitor *visit, void *context)
 {
     bool in_adapter = false;
+    uint64_t ca_guid = 0;
 
     for (const char *line; (line = reader_line(reader)) != NULL;) {
         struct entry entry = {.line = reader->line};
         uint64_t *guid = &entry.gid.unicast.interface_id;
         bool in_report = starts_node(line, "CA");
-        unsigned long lid = 0;
+        unsigned long port = 0, lid = 0;
 
         if (line[strcspn(line, "\x1b\n")] == '\x1b') /* it would hide a port */
             return reader_reject(reader, "holds a terminal's colour code; save the plain output");
-        if (starts_node(line, "Ca") || starts_node(line, "Switch") || starts_node(line, "Rt"))
+        if (starts_node(line, "Ca") || starts_node(line, "Switch") || starts_node(line, "Rt")) {
             in_adapter = starts_node(line, "Ca");
+            ca_guid = node_guid_of(line);
+        }
         if (!in_report && !(in_adapter && take_text(&line, "[")))
             continue;
-        if (!(in_report ? read_port_of_report : read_port_of_block)(line, guid, &lid) ||
-            lid > LAST_UNICAST_LID)
+        if (!(in_report ? read_port_of_report : read_port_of_block)(line, guid, &port, &lid) ||
+            lid > UINT16_MAX || port > UINT8_MAX)
             return reader_reject(reader,
                                  "is not a whole port of ibnetdiscover's, with GUID and LID");
-        entry.lid = swap16((uint16_t)lid);
+        entry.lid = lid <= LAST_UNICAST_LID ? swap16((uint16_t)lid) : 0;
+        entry.port_number = (uint8_t)port;
+        entry.ca_guid = in_report ? 0 : ca_guid;
         if (!reader_count(reader, 1))
             return false;
         visit(context, &entry);
