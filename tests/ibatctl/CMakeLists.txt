@@ -7,7 +7,8 @@ if(WIN32)
   ibat_test_program(test_running SOURCES running.c LIBRARIES ibat ibat_lab_client)
   ibat_scenario(ibatctl_running FABRIC running.fabric PROGRAM test_running ARCHS x64 x86)
   set(ibatctl ${PROJECT_SOURCE_DIR}/tools/ibatctl)
-  ibat_unit_test(ibatctl_adapters SOURCES adapters.c ${ibatctl}/console.c ${ibatctl}/machine.c
+  ibat_unit_test(ibatctl_adapters SOURCES adapters.c ${ibatctl}/output/console.c
+                 ${ibatctl}/system/machine.c
                  LIBRARIES ibatctl_formats)
 endif()
 if(IBAT_ARCH STREQUAL x64)
