@@ -70,6 +70,8 @@ static const struct operation operations[] = {
      sizeof(IBAT_DETACH), 0, CONTROL, 0, 0},
     {IOCTL_IBAT_FLUSH, OWN, ioctl_flush,
      sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0, 0},
+    {IOCTL_IBAT_RELOAD, OWN, ioctl_reload,
+     sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0, 0},
     {IOCTL_IBAT_CONFIGURE, OWN, ioctl_configure,
      sizeof(IBAT_CONFIGURE), 0, CONTROL, 0, 0},
     {IOCTL_IBAT_RELEASE_ADAPTERS, OWN, ioctl_release_adapters,

@@ -84,6 +84,6 @@ PASSIVE ioctl_handler ioctl_list_neighbours, ioctl_list_paths, ioctl_list_mappin
 
 LOCKED ioctl_handler ioctl_detach, ioctl_configure, ioctl_release_adapters;
 PASSIVE ioctl_handler ioctl_attach, ioctl_add_mappings, ioctl_replace_mappings,
-    ioctl_remove_mappings, ioctl_flush;
+    ioctl_remove_mappings, ioctl_flush, ioctl_reload;
 
 #endif

@@ -94,6 +94,15 @@ enum core_status ioctl_flush(struct ioctl *ioctl)
     return CORE_OK;
 }
 
+enum core_status ioctl_reload(struct ioctl *ioctl)
+{
+    (void)ioctl;
+    seam_lock();
+    change_record(IBAT_CHANGE_EVERYTHING, NULL, NULL);
+    seam_unlock();
+    return CORE_OK;
+}
+
 enum core_status ioctl_configure(struct ioctl *ioctl)
 {
     IBAT_SETTINGS *given = &ioctl->in.configure.Settings, valid;

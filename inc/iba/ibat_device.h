@@ -330,6 +330,9 @@ typedef struct IBAT_DETACH {
 /* IBAT_REQUEST. Forgets neighbours and paths, and empties the cache of every process. */
 #define IOCTL_IBAT_FLUSH IOCTL_IBAT(0x44)
 
+/* IBAT_REQUEST. Rereads the saved settings and mappings, and empties the cache of every process. */
+#define IOCTL_IBAT_RELOAD IOCTL_IBAT(0x48)
+
 /* IBAT_CONFIGURE. Lasts until the driver stops. A ConfirmLimitMs of 0 leaves that as it is. */
 #define IOCTL_IBAT_CONFIGURE IOCTL_IBAT(0x45)
 

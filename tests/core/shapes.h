@@ -36,6 +36,7 @@ static const struct shape {
               {0x222110, 1, 4, 0, true},
               {0x222114, 1, 40, 0, true},
               {0x222118, 1, 4, 0, true},
-              {0x22211c, 1, 16, 0, true}};
+              {0x22211c, 1, 16, 0, true},
+              {0x222120, 1, 4, 0, true}};
 
 #endif
