@@ -28,7 +28,7 @@ static bool is_datagram(const uint8_t *packet, ssize_t length)
 static void on_readable(void)
 {
     struct packet packet = {.ethertype = ETHERTYPE_IP};
-    ssize_t length = recv(packets, packet.bytes, sizeof(packet.bytes), MSG_DONTWAIT);
+    ssize_t length = recv(packets, packet.bytes, SOFTPORT_MAX_FRAME, MSG_DONTWAIT);
     const struct local *local = stack_local(link_index);
     const struct peer_address *address = local ? peer_with(model, local, &peer_ip, NULL) : NULL;
     struct ip to = ip_from_v4(packet.bytes + AT_DESTINATION);

@@ -160,7 +160,8 @@ static void carry(struct local *local, const struct link_address *from, const ui
          (each = peer_with(model, local, &question.target, each));) {
         struct link_address own = peer_address(each->peer);
 
-        if ((is_at(&group, to) || is_at(&own, to)) && is_in_touch(each->peer))
+        if ((is_at(&group, to) || is_at(&own, to)) && is_in_touch(each->peer) &&
+            length <= each->peer->path_mtu)
             answer(each->peer, &question);
     }
 }

@@ -8,6 +8,7 @@
 enum {
     ARP_HEADER = 8,
     IPV4_HEADER = 20,
+    FRAGMENT_BITS = 0x3fff, /* "more fragments" and the offset */
     IPV6_HEADER = 40,
     ECHO_HEADER = 8,
     ICMP_ECHO = 8,
@@ -59,7 +60,8 @@ static bool read_arp(const uint8_t *packet, size_t size, struct question *questi
 static bool read_ipv4(const uint8_t *packet, struct question *question)
 {
     if (question->length < IPV4_HEADER + ECHO_HEADER || packet[0] != 0x45 ||
-        packet[9] != IPPROTO_ICMP || packet[IPV4_HEADER] != ICMP_ECHO)
+        load_be(packet + 6, 2) & FRAGMENT_BITS || packet[9] != IPPROTO_ICMP ||
+        packet[IPV4_HEADER] != ICMP_ECHO)
         return false;
     question->is_echo = true;
     question->asker = ip_from_v4(packet + 12);

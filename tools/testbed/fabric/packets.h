@@ -8,7 +8,7 @@
 enum {
     ETHERNET_ADDRESS = 6,
     IPOIB_ADDRESS = 20,
-    MAX_PACKET = 448
+    MAX_PACKET = 9216 /* on Ethernet; on InfiniBand, what fits a slot of the ring in wire.c */
 };
 
 #define ALL_NODES ((struct ip){{0xff, 0x02, [15] = 1}})

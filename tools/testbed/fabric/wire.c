@@ -28,10 +28,14 @@ static bool is_list_due;
 
 static void take(const struct tpacket2_hdr *slot)
 {
+    static uint8_t jumbo[ETH_HLEN + MAX_PACKET];
     const uint8_t *frame = (const uint8_t *)slot + slot->tp_mac;
     const struct sockaddr_ll *from =
         (const void *)((const uint8_t *)slot + TPACKET_ALIGN(sizeof(*slot)));
     struct local *local = stack_local(from->sll_ifindex - FAR_END);
+    /* Linux also queues the whole of a frame that is too long for its slot. */
+    bool is_jumbo = slot->tp_status & TP_STATUS_COPY &&
+                    recv(packets, jumbo, sizeof(jumbo), MSG_DONTWAIT) == slot->tp_len;
 
     if (!local || !adapter_is_up(local) || slot->tp_snaplen < ETH_HLEN)
         return;
@@ -39,7 +43,9 @@ static void take(const struct tpacket2_hdr *slot)
     if (local->node && packet_is_report((uint16_t)load_be(frame + 2 * ETH_ALEN, 2),
                                         frame + ETH_HLEN, slot->tp_snaplen - ETH_HLEN))
         is_list_due = true;
-    if (slot->tp_snaplen < slot->tp_len)
+    if (is_jumbo && !local->node)
+        link_frame(local, jumbo, slot->tp_len);
+    else if (slot->tp_snaplen < slot->tp_len)
         counters[FRAMES_LOST]++;
     else if (local->node)
         channel_send(MESSAGE_FRAME, adapter_of(local), frame, slot->tp_len);
@@ -97,7 +103,7 @@ static bool open_ring(void)
     packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, htons(ETH_P_ALL));
     /* Bypassing the queue also skips the moment for which a new device has none. */
     if (packets < 0 || !set_option(PACKET_VERSION, TPACKET_V2) ||
-        !set_option(PACKET_QDISC_BYPASS, true) ||
+        !set_option(PACKET_QDISC_BYPASS, true) || !set_option(PACKET_COPY_THRESH, true) ||
         setsockopt(packets, SOL_PACKET, PACKET_RX_RING, &shape, sizeof(shape)))
         return false;
     ring = mmap(NULL, SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, packets, 0);

@@ -63,6 +63,7 @@ static const struct rule {
     [KEY_TECHNOLOGY] = {"technology", TECHNOLOGY, LOCAL, IB | ROCE, TECHNOLOGY_V2, 0, 0},
     [KEY_DELAY] = {"delay", NUMBER, PEER | SM, ANY, 0, 0, 3600000},
     [KEY_LOSS] = {"loss", NUMBER, PEER, ANY, 0, 0, 100},
+    [KEY_PATH_MTU] = {"path_mtu", NUMBER, PEER, ROCE | NONE, 65535, 68, 65535},
     [KEY_COPIES] = {"copies", NUMBER, PEER, ANY, 1, 1, 16},
     [KEY_COUNT] = {"count", NUMBER, PEER, ANY, 1, 1, MAX_PEERS},
     [KEY_ANNOUNCE] = {"announce", SWITCH, PEER, ANY, true, 0, 0},
@@ -200,6 +201,59 @@ static bool parse_value(struct line *line, enum key key, char *text, struct mist
     return true;
 }
 
+const struct registry_value *registry_value_named(const struct registry_value *values, size_t count,
+                                                  const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcasecmp(values[i].name, name))
+            return &values[i];
+    return NULL;
+}
+
+/* Two hexadecimal digits for each byte, with commas between. */
+static bool is_byte_list(const char *text)
+{
+    while (strspn(text, "0123456789abcdefABCDEF") == 2 && text[2] == ',')
+        text += 3;
+    return strspn(text, "0123456789abcdefABCDEF") == 2 && !text[2];
+}
+
+static bool parse_registry_data(const char *text, struct registry_value *value)
+{
+    uint64_t number;
+
+    if (!strncasecmp(text, "dword:", 6))
+        return parse_number(text + 6, &number) && number <= UINT32_MAX &&
+               snprintf(value->data, sizeof(value->data), "dword:%08lx", number);
+    if (!strncasecmp(text, "hex:", 4))
+        return is_byte_list(text + 4) &&
+               snprintf(value->data, sizeof(value->data), "hex:%s", text + 4);
+    return snprintf(value->data, sizeof(value->data), strcmp(text, "-") ? "\"%s\"" : "%s", text);
+}
+
+static bool add_registry_value(struct line *line, const char *name, const char *text,
+                               struct mistake *mistake)
+{
+    struct registry_value *added = &line->registry[line->registry_count];
+
+    if (line->kind != KIND_LOCAL)
+        return mistake_set(mistake, "reg: is not a key of %s lines", kinds[line->kind]);
+    if (line->registry_count == MAX_REGISTRY_VALUES)
+        return mistake_set(mistake, "reg: more than %d on one line", MAX_REGISTRY_VALUES);
+    if (!*name || strlen(name) >= sizeof(added->name) || strlen(text) > 100 ||
+        strpbrk(name, "\"\\") || strpbrk(text, "\"\\"))
+        return mistake_set(mistake, "reg: takes a name of 1 to 63 characters and a value of up to "
+                                    "100, with no quotation mark or backslash");
+    if (registry_value_named(line->registry, line->registry_count, name))
+        return mistake_set(mistake, "reg:%s is given twice", name);
+    if (!parse_registry_data(text, added))
+        return mistake_set(mistake, "reg:%s: '%.60s' is not like dword:42 or hex:2a,00", name,
+                           text);
+    snprintf(added->name, sizeof(added->name), "%s", name);
+    line->registry_count++;
+    return true;
+}
+
 static bool parse_pair(struct line *line, char *word, struct mistake *mistake)
 {
     const char *name = strsep(&word, "=");
@@ -207,6 +261,8 @@ static bool parse_pair(struct line *line, char *word, struct mistake *mistake)
 
     if (!word)
         return mistake_set(mistake, "'%.60s' is not KEY=VALUE", name);
+    if (!strncasecmp(name, "reg:", 4))
+        return add_registry_value(line, name + 4, word, mistake);
     while (key < KEYS && strcasecmp(name, rules[key].name))
         key++;
     if (key == KEYS)

@@ -8,6 +8,7 @@ enum {
     MAX_LOCALS = 256,
     MAX_ADDRESSES = 1024, /* on one line */
     MAX_PKEYS = 512,
+    MAX_REGISTRY_VALUES = 16, /* on one line */
     MAX_SLOTS = 256,
     MAX_PEERS = 131072,
     MAX_ROUTES = 4096,
@@ -83,6 +84,7 @@ enum key {
     KEY_TECHNOLOGY,
     KEY_DELAY,
     KEY_LOSS,
+    KEY_PATH_MTU,
     KEY_COPIES,
     KEY_COUNT,
     KEY_ANNOUNCE,
@@ -99,6 +101,12 @@ struct route {
     char device[NAME_SIZE]; /* empty if the line names none */
 };
 
+/* A value in the adapter's registry key. */
+struct registry_value {
+    char name[64];
+    char data[128]; /* as a .reg file has it: "text", dword:0000002a, hex:01,02, or - for none */
+};
+
 struct line {
     enum kind kind;
     char name[NAME_SIZE];
@@ -106,6 +114,8 @@ struct line {
     uint64_t value[KEYS]; /* the default where not given; for a list, its length */
     char wire[NAME_SIZE];
     struct route route;
+    size_t registry_count;
+    struct registry_value registry[MAX_REGISTRY_VALUES];
     uint16_t pkeys[MAX_PKEYS];
     struct subnet addresses[MAX_ADDRESSES];
 };
@@ -116,6 +126,8 @@ bool line_parse(char *text, struct line *line, struct mistake *mistake);
 /* Whether every key that the line gives means something on such a link. */
 bool line_suits(const struct line *line, enum link link, struct mistake *mistake);
 
+const struct registry_value *registry_value_named(const struct registry_value *values, size_t count,
+                                                  const char *name);
 bool parse_driver(const char *text, uint64_t *driver);
 const char *key_name(enum key key);
 

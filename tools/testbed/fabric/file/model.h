@@ -45,6 +45,7 @@ struct peer {
     struct node *node; /* InfiniBand */
     uint64_t mac;      /* Ethernet */
     uint32_t delay;
+    uint16_t path_mtu;
     uint8_t loss, copies;
     bool limited;
     bool replaced; /* it took the place of another */

@@ -57,6 +57,7 @@ static void add(struct model *model, struct local *local, const struct line *lin
     peer->local = local;
     peer->mac = value[KEY_MAC] + nth;
     peer->delay = (uint32_t)value[KEY_DELAY];
+    peer->path_mtu = (uint16_t)value[KEY_PATH_MTU];
     peer->loss = (uint8_t)value[KEY_LOSS];
     peer->copies = (uint8_t)value[KEY_COPIES];
     peer->limited = !(value[KEY_PKEY] & FULL_MEMBER);
