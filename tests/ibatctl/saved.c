@@ -108,7 +108,7 @@ static void damaged_data_is_reported_and_kept(void **state)
     shell(0, "cmp bad " SAVED
              " && cp good bad && printf x | dd of=bad bs=1 seek=900 conv=notrunc && cp bad " SAVED);
     ctl_json(1, "status", ".problems[0].error == 'bad_saved_data'");
-    shell(0, "printf '\\2' | dd of=bad bs=1 seek=16 conv=notrunc && cp bad " SAVED);
+    shell(0, "printf '\\3' | dd of=bad bs=1 seek=16 conv=notrunc && cp bad " SAVED);
     ctl_json(1, "config --persistent deadline 5", ".message | contains('later release')");
     shell(0, "cmp bad " SAVED " && cp good " SAVED);
 }

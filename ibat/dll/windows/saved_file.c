@@ -8,7 +8,7 @@ struct shared_file {
     struct saved saved; /* and its arrays */
 };
 
-static struct shared_file *latest; /* under LOCK_READING */
+static struct shared_file *latest; /* NULL until a file has been read, and once it has gone */
 
 void saved_file_release(const struct saved *saved)
 {
@@ -16,40 +16,70 @@ void saved_file_release(const struct saved *saved)
         free(CONTAINER_OF(saved, struct shared_file, saved));
 }
 
-static IBAT_REASON read_bytes(HANDLE file, void *bytes, size_t size)
+static IBAT_REASON set_latest(struct shared_file *shared)
 {
-    DWORD got = 0;
-
-    if (!ReadFile(file, bytes, (DWORD)size, &got, NULL))
-        return reason_of_error(GetLastError());
-    return got == size ? IBAT_REASON_NONE : IBAT_REASON_BAD_SAVED_DATA;
-}
-
-static IBAT_REASON replace_latest(HANDLE file)
-{
-    struct shared_file *shared;
-    struct saved header;
-    IBAT_REASON reason = read_bytes(file, &header, sizeof(header));
-
-    if (reason || (latest && bytes_equal(&header, &latest->saved, sizeof(header))))
-        return reason;
-    if (saved_size(&header) != GetFileSize(file, NULL))
-        return IBAT_REASON_BAD_SAVED_DATA;
-    shared = malloc(sizeof(*shared) + saved_size(&header));
-    if (!shared)
-        return IBAT_REASON_NO_MEMORY;
-    *shared = (struct shared_file){1, header};
-    reason = read_bytes(file, shared + 1, saved_size(&header) - sizeof(header));
-    if (reason || saved_checksum(&shared->saved) != header.checksum) {
-        free(shared);
-        return reason ? reason : IBAT_REASON_BAD_SAVED_DATA;
-    }
     saved_file_release(latest ? &latest->saved : NULL);
     latest = shared;
     return IBAT_REASON_NONE;
 }
 
-IBAT_REASON saved_file_read(const struct saved **saved)
+static IBAT_REASON reason_of_last_error(void)
+{
+    DWORD error = GetLastError();
+
+    return error == ERROR_SHARING_VIOLATION || error == ERROR_LOCK_VIOLATION
+               ? IBAT_REASON_SAVED_DATA_BUSY
+               : reason_of_error(error);
+}
+
+static IBAT_REASON read_bytes(HANDLE file, void *bytes, size_t size)
+{
+    DWORD got = 0;
+
+    if (!ReadFile(file, bytes, (DWORD)size, &got, NULL))
+        return reason_of_last_error();
+    return got == size ? IBAT_REASON_NONE : IBAT_REASON_BAD_SAVED_DATA;
+}
+
+static IBAT_REASON share(const struct saved *bytes, size_t size)
+{
+    struct shared_file *shared;
+
+    if (!saved_is_whole(bytes, size))
+        return IBAT_REASON_BAD_SAVED_DATA;
+    shared = calloc(1, offsetof(struct shared_file, saved) + saved_upgraded_size(*bytes));
+    if (!shared)
+        return IBAT_REASON_NO_MEMORY;
+    shared->users = 1;
+    saved_upgrade(bytes, &shared->saved);
+    return set_latest(shared);
+}
+
+static IBAT_REASON read_if_changed(HANDLE file)
+{
+    struct saved header, *bytes;
+    IBAT_REASON reason = read_bytes(file, &header, sizeof(header));
+    size_t size;
+
+    if (reason)
+        return reason;
+    size = saved_size(&header);
+    if (size != GetFileSize(file, NULL))
+        return IBAT_REASON_BAD_SAVED_DATA;
+    if (latest && latest->saved.checksum == header.checksum)
+        return IBAT_REASON_NONE;
+    bytes = malloc(size);
+    if (!bytes)
+        return IBAT_REASON_NO_MEMORY;
+    *bytes = header;
+    reason = read_bytes(file, bytes + 1, size - sizeof(header));
+    if (!reason)
+        reason = share(bytes, size);
+    free(bytes);
+    return reason;
+}
+
+static IBAT_REASON update_latest(void)
 {
     WCHAR path[SYSTEM_PATH_SIZE];
     IBAT_REASON reason;
@@ -61,11 +91,20 @@ IBAT_REASON saved_file_read(const struct saved **saved)
     file = CreateFileW(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
                        NULL, OPEN_EXISTING, 0, NULL);
     if (file == INVALID_HANDLE_VALUE)
-        return error_is_not_found(GetLastError()) ? IBAT_REASON_NONE
-                                                  : reason_of_error(GetLastError());
-    reason = replace_latest(file);
+        return error_is_not_found(GetLastError()) ? set_latest(NULL) : reason_of_last_error();
+    reason = read_if_changed(file);
     CloseHandle(file);
-    if (!reason) {
+    return reason;
+}
+
+IBAT_REASON saved_file_read(const struct saved **saved)
+{
+    IBAT_REASON reason = update_latest();
+
+    /* A backup or a virus scanner may hold the file with no sharing, but does not change it. */
+    if (reason == IBAT_REASON_SAVED_DATA_BUSY && latest)
+        reason = IBAT_REASON_NONE;
+    if (!reason && latest) {
         latest->users++;
         *saved = &latest->saved;
     }

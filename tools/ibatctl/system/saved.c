@@ -27,8 +27,7 @@ static const char *damage_of(const struct saved *saved, size_t size)
     if (size >= offsetof(struct saved, port_count) &&
         !memcmp(saved->magic, SAVED_MAGIC, sizeof(saved->magic)) && saved->version > SAVED_VERSION)
         return "is in a later release's format; use that release's ibatctl";
-    if (size < sizeof(*saved) || saved_size(saved) != size ||
-        saved_checksum(saved) != saved->checksum)
+    if (!saved_is_whole(saved, size))
         return "is damaged; restore it, or move it away and then attach and load again";
     return NULL;
 }
@@ -39,6 +38,14 @@ static void take_file(HANDLE file, const char *name)
     struct saved *saved = (struct saved *)file_read_bytes(file, name, &size);
     const char *damage = damage_of(saved, size);
 
+    if (!damage) {
+        struct saved *bytes = saved;
+
+        size = saved_upgraded_size(*bytes);
+        saved = memset(reallocate(NULL, size, 1), 0, size);
+        saved_upgrade(bytes, saved);
+        free(bytes);
+    }
     if (damage)
         data.damage = text_of("%s %s", name, damage);
     else
