@@ -61,7 +61,7 @@ static void fold_and_read(const struct names *names)
     for (size_t i = 0; i < names->count; i++)
         list[i] = names->text[i];
     folded = fold_hosts(list, names->count);
-    REQUIRE(read_file(host_list_read, folded, strlen(folded), &again));
+    REQUIRE(read_file(host_lines_read, folded, strlen(folded), &again));
     REQUIRE(has_all(&again, names) && has_all(names, &again));
     free(folded);
 }

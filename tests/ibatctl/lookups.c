@@ -52,6 +52,8 @@ static void a_list_has_a_result_for_each_host(void **state)
     shell(0, "seq -f '192.0.2.%g slots=4' 100 199 >all; printf 'node2\\nnode9\\n10.0.0.1' >some");
     ctl_json(0, "resolve --file all",
              ".resolved == 100 and .failed == 0 and [.hosts[].dlid] == [range(100; 200)]");
+    shell(0, "printf 'node2\\nnode3\\nNODE2\\nnode3:4\\n' >cores");
+    ctl_json(0, "resolve --file cores", ".resolved == 2 and [.hosts[].host] == ['node2', 'node3']");
     ctl(1, "resolve 192.0.2.1 -f - <some");
     assert_output_has("node2     192.0.2.2  ok      fe80::2:c903:0:201\n");
     assert_output_has("node9     -          FAILED  No address was found");

@@ -87,4 +87,6 @@ void file_require_no_mistake(const char *path, const struct reader *reader)
     if (reader->error[0])
         fail(EXIT_REFUSED, reader->count > reader->most ? "too_many" : "bad_file",
              "%s, line %u: %s", path, reader->line, reader->error);
+    if (reader->warning)
+        warn("%s %s", path, reader->warning);
 }

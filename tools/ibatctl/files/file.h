@@ -12,7 +12,7 @@ char *file_read_bytes(HANDLE file, const char *path, size_t *size);
  * UTF-8. "-" is standard input. */
 struct reader file_read_text(const char *path, size_t most_entries);
 
-/* Exits with the reader's mistake, if it has met one. */
+/* Exits with the reader's mistake, if it has met one, and prints its warning. */
 void file_require_no_mistake(const char *path, const struct reader *reader);
 
 #endif

@@ -6,9 +6,11 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
+#define ANY_SEPARATOR " \t,;"
 
 enum {
-    WORD_SIZE = 256
+    WORD_SIZE = 256,
+    MOST_TITLES = 50 /* lines above a table's header */
 };
 
 /* ---- reader.c: lines and words ---- */
@@ -19,14 +21,21 @@ struct reader {
     size_t count;
     unsigned line;               /* of the last entry, or of the mistake */
     char error[WORD_SIZE + 160]; /* empty unless a line is wrong */
+    const char *warning;         /* about the whole file, to follow its name; or NULL */
 };
 
 /* The text is UTF-8, though comments may hold any bytes, and has room for one byte more. It is
- * rewritten with plain blanks and \n. This and all that return bool below stop at a mistake. */
+ * rewritten with plain blanks and \n, and no colours. This and all that return bool below stop at a
+ * mistake. */
 bool reader_start(struct reader *reader, char *text, size_t size, size_t most);
 
 /* The next line, which ends at \n or with the text; or NULL. */
 const char *reader_line(struct reader *reader);
+
+static inline bool at_line_end(const char *at)
+{
+    return !*at || *at == '\n';
+}
 
 /* Copies so many bytes, unless they are too many for a word. */
 bool reader_copy(struct reader *reader, const char *text, size_t length, char word[WORD_SIZE]);
@@ -40,6 +49,17 @@ bool reader_reject(struct reader *reader, const char *format, ...)
 
 /* NULL for an IP address or a possible host name; else what the text is not. */
 const char *host_mistake(const char *text);
+
+/* ---- table.c ---- */
+
+/* Reads one cell, cut to fit, and the separator after it. If a blank is among the separators, a run
+ * of them is one. Returns the cell's full length. */
+size_t table_take_cell(const char **text, const char *separators, char cell[WORD_SIZE]);
+
+/* Where a cell stands, less its case and punctuation, in a list such as " host name "; or NULL. */
+const char *table_find_heading(const char *headings, const char *cell);
+
+bool table_is_comment(const char *line);
 
 /* ---- The formats. Each calls back for every entry. ---- */
 
@@ -57,13 +77,17 @@ struct entry {
 typedef void entry_visitor(void *context, const struct entry *entry);
 typedef bool format_reader(struct reader *reader, entry_visitor *visit, void *context);
 
-/* The hosts of a job, as MS-MPI, MPICH, Open MPI and Slurm take them. */
+/* The hosts of a job, as schedulers and launchers write them. A run of one host gives it once. */
+format_reader host_lines_read;
+
+/* The same, or a table with a header. */
 format_reader host_list_read;
 
 /* "name-or-IP GID" lines as ibacm has them, or a table with a header. */
 format_reader hosts_file_read;
 
-/* The adapters' ports in the output of ibnetdiscover, with or without -p. */
+/* The adapters' ports in the output of ibnetdiscover or iblinkinfo, or in OpenSM's guid2lid.
+ * is_listing is also true of other InfiniBand tools' output, which listing_read then names. */
 format_reader listing_read;
 bool is_listing(const struct reader *reader);
 

@@ -1,9 +1,15 @@
 /* A line is hosts with commas between, and then a launcher's options:
  *
- *   MS-MPI    node1 4,0xf
- *   MPICH     node1:4:ifhn=node1-ib    node1:4 ifhn=node1-ib    node1 -ifhn node1-ib
- *   Open MPI  user@node1 slots = 4
- *   Slurm     node[001-200,300],rack[1-2]n[1-4],node7*4
+ *   MS-MPI       node1 4,0xf    node1 ,0x3
+ *   MPICH        node1:4:ifhn=node1-ib    node1:4 ifhn=node1-ib    node1 -ifhn node1-ib
+ *   Open MPI     user@node1 slots = 4    rank 0=node1 slot=0
+ *   Slurm        node[001-200,300],rack[1-2]n[1-4],node7*4
+ *   Grid Engine  node1 8 all.q@node1 UNDEFINED
+ *
+ * Blanks part hosts only where the line shows that its words are hosts:
+ *
+ *   HPC Pack     2 node1 8 node2 8
+ *   LSF          node1 8 node2 8    node1 node1 node2 node2
  *
  * Only ifhn, the name of the host's RDMA interface, matters here. */
 #include "files/formats.h"
@@ -38,6 +44,8 @@ struct line {
     char rdma_host[WORD_SIZE]; /* empty without ifhn */
     entry_visitor *visit;
     void *context;
+    char *previous; /* the host that was given last, with room for a word */
+    bool has_count; /* the line starts with its number of hosts */
 };
 
 static bool reject_span(struct reader *reader, const char *start, const char *end,
@@ -113,7 +121,7 @@ static bool measure_pattern(struct reader *reader, struct pattern *pattern)
                                "is not a range of hosts, such as node[001-200,300]");
         hosts = (hosts | size) > UINT32_MAX ? UINT64_MAX : hosts * size;
     }
-    return reader_count(reader, hosts);
+    return hosts <= reader->most || reader_count(reader, hosts);
 }
 
 static bool spell(struct reader *reader, const struct pattern *pattern, char host[WORD_SIZE])
@@ -166,27 +174,66 @@ static bool is_word(const char *text, size_t length, const char *lower_case)
     return !lower_case[length];
 }
 
-static bool read_options(struct line *line, const char *at)
+static bool at_end(const char *at)
 {
-    for (at += strspn(at, BLANKS); *at && !strchr("#\n", *at); at += strspn(at, BLANKS)) {
+    return at_line_end(at) || *at == '#';
+}
+
+static const char *next_word(const char *at)
+{
+    at += strcspn(at, WORD_ENDS);
+    return at + strspn(at, BLANKS);
+}
+
+static bool is_number(const char *word)
+{
+    size_t digits = strspn(word, DIGITS);
+
+    return digits && digits == strcspn(word, WORD_ENDS);
+}
+
+static bool differ_in_numbers_alone(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, DIGITS);
+        b += strspn(b, DIGITS);
+        if (strchr(WORD_ENDS, *a) || *a != *b)
+            return strchr(WORD_ENDS, *a) && strchr(WORD_ENDS, *b);
+    }
+}
+
+/* Moves *next to the line's end, or to the next host. host is the one that they follow. */
+static bool read_options(struct line *line, const char *host, const char **next)
+{
+    const char *at = *next + strspn(*next, BLANKS);
+
+    for (bool has_slots = false; !at_end(at);) {
         const char *key = at;
         size_t length = strcspn(key, WORD_ENDS "=");
         bool is_flag = is_word(key, length, "-ifhn") || is_word(key, length, "-ifip");
 
         at += length + strspn(key + length, BLANKS);
-        if (*at != '=' && !is_flag) {
-            if (is_slot_count(key, length))
-                continue;
+        if (*at == '=' || is_flag) {
+            at += *at == '=';
+            at += strspn(at, BLANKS);
+            if ((is_flag || is_word(key, length, "ifhn")) &&
+                !reader_copy(line->reader, at, strcspn(at, WORD_ENDS), line->rdma_host))
+                return false;
+            at = next_word(at);
+        } else if (is_slot_count(key, length)) {
+            has_slots = true;
+        } else if (has_slots && memchr(key, '@', length) && !is_number(at)) {
+            at += strcspn(at, "\n"); /* Grid Engine's queue, and its binding */
+        } else if (line->has_count || (has_slots && is_number(at)) ||
+                   differ_in_numbers_alone(host, key)) {
+            at = key;
+            break;
+        } else {
             return reject_span(line->reader, key, key + length,
                                "follows the host; put each host on a line of its own");
         }
-        at += *at == '=';
-        at += strspn(at, BLANKS);
-        if ((is_flag || is_word(key, length, "ifhn")) &&
-            !reader_copy(line->reader, at, strcspn(at, WORD_ENDS), line->rdma_host))
-            return false;
-        at += strcspn(at, WORD_ENDS);
     }
+    *next = at;
     return true;
 }
 
@@ -214,7 +261,7 @@ static bool trim_host(struct line *line, char **host)
     if (*at ? at[strcspn(at, ":=")] != '=' : at == rest + 1 || at[-1] == ':')
         return true; /* a mistyped IPv6 address, perhaps */
     *rest = '\0';
-    return read_options(line, at);
+    return read_options(line, *host, &(const char *){at});
 }
 
 static bool check_host(struct reader *reader, const char *host)
@@ -222,6 +269,22 @@ static bool check_host(struct reader *reader, const char *host)
     const char *cause = host_mistake(host);
 
     return !cause || reader_reject(reader, "\"%s\" %s", host, cause);
+}
+
+/* PBS has a line for each core, which would take a large job past the limit. */
+static bool give_host(const struct line *line, const char *host)
+{
+    bool has_ifhn = line->rdma_host[0];
+
+    if (!has_ifhn && strcmp(host, line->previous) == 0)
+        return true;
+    if (!reader_count(line->reader, 1))
+        return false;
+    snprintf(line->previous, WORD_SIZE, "%s", has_ifhn ? "" : host);
+    line->visit(line->context, &(struct entry){.host = host,
+                                               .rdma_host = has_ifhn ? line->rdma_host : host,
+                                               .line = line->reader->line});
+    return true;
 }
 
 static bool read_pattern(const struct line *options, const char *start, const char *end)
@@ -241,52 +304,98 @@ static bool read_pattern(const struct line *options, const char *start, const ch
             return false;
         if (line.rdma_host[0] && pattern.count)
             return reject_span(line.reader, start, end, "is a range, but ifhn names one host");
-        line.visit(line.context,
-                   &(struct entry){.host = host,
-                                   .rdma_host = line.rdma_host[0] ? line.rdma_host : host,
-                                   .line = line.reader->line});
+        if (!give_host(&line, host))
+            return false;
     } while (advance(&pattern));
     return true;
 }
 
-/* At a comma outside brackets, or with the word. */
+/* At a comma or semicolon outside brackets, or with the word. */
 static const char *end_of_pattern(const char *at)
 {
-    for (bool inside = false; *at && !strchr(WORD_ENDS, *at) && (inside || *at != ','); at++)
+    for (bool inside = false; !at_end(at) && *at != ' ' && *at != '\t'; at++) {
+        if (!inside && (*at == ',' || *at == ';'))
+            break;
         inside = *at == '[' || (inside && *at != ']');
+    }
     return at;
 }
 
 static const char *after_pattern(const char *at)
 {
     at = end_of_pattern(at);
-    return *at == ',' ? at + strspn(at, "," BLANKS) : NULL;
+    at += strspn(at, BLANKS);
+    return *at == ',' || *at == ';' ? at + strspn(at, ANY_SEPARATOR) : NULL;
 }
 
-static bool read_line(struct line *line, const char *first)
+/* After a comma, a number of slots or an affinity mask. */
+static bool is_no_host(const char *word, size_t length)
 {
-    const char *last = first;
+    return strspn(word, DIGITS) >= length ||
+           (strncmp(word, "0x", 2) == 0 && strspn(word, HEX_DIGITS "x:") >= length);
+}
 
-    while (after_pattern(last))
-        last = after_pattern(last);
-    if (!read_options(line, end_of_pattern(last)))
+/* Reads hosts with commas between and their options, and moves *next past them. */
+static bool read_hosts(struct line line, const char **next)
+{
+    const char *first = *next, *last = first;
+
+    for (const char *at; (at = after_pattern(last)) != NULL;)
+        last = at;
+    *next = end_of_pattern(last);
+    if (!read_options(&line, last, next))
         return false;
     for (const char *at = first; at; at = after_pattern(at)) {
-        size_t length = end_of_pattern(at) - at;
+        const char *start = at, *end = end_of_pattern(at);
+        bool is_quoted = end - start >= 2 && *start == '"' && end[-1] == '"';
 
-        if (length && (at == first || strspn(at, DIGITS) != length) &&
-            !read_pattern(line, at, at + length))
+        start += is_quoted;
+        end -= is_quoted;
+        if (start < end && (at == first || !is_no_host(start, end - start)) &&
+            !read_pattern(&line, start, end))
             return false;
     }
     return true;
 }
 
-bool host_list_read(struct reader *reader, entry_visitor *visit, void *context)
+/* The host in a rankfile's "rank 0=node1", or else the line itself. */
+static const char *after_rank(const char *line)
 {
-    for (const char *text; (text = reader_line(reader)) != NULL;) {
-        struct line line = {.reader = reader, .visit = visit, .context = context};
+    const char *at;
 
-        if (!read_line(&line, text + strspn(text, BLANKS)))
+    if (!is_word(line, strcspn(line, WORD_ENDS), "rank"))
+        return line;
+    at = next_word(line);
+    at += strspn(at, DIGITS BLANKS);
+    return *at == '=' ? at + 1 + strspn(at + 1, BLANKS) : line;
+}
+
+static bool read_line(struct line line, const char *at)
+{
+    unsigned long stated = 0, found = 0;
+
+    at = after_rank(at + strspn(at, BLANKS));
+    line.has_count = is_number(at) && !at_end(next_word(at));
+    if (line.has_count) {
+        stated = strtoul(at, NULL, 10);
+        at = next_word(at);
+    }
+    for (; !at_end(at); found++) {
+        if (!read_hosts(line, &at))
+            return false;
+    }
+    return !line.has_count || stated == found ||
+           reader_reject(line.reader, "starts with %lu as its number of hosts, but has %lu", stated,
+                         found);
+}
+
+bool host_lines_read(struct reader *reader, entry_visitor *visit, void *context)
+{
+    char previous[WORD_SIZE] = "";
+    struct line line = {.reader = reader, .visit = visit, .context = context, .previous = previous};
+
+    for (const char *text; (text = reader_line(reader)) != NULL;) {
+        if (!read_line(line, text))
             return false;
     }
     return true;

@@ -6,12 +6,6 @@
 
 #include "base/list.h"
 
-#define ANY_SEPARATOR " \t,;"
-
-enum {
-    MOST_TITLES = 50 /* lines above a header */
-};
-
 enum column {
     COLUMN_ADDRESS,
     COLUMN_NAME,
@@ -32,57 +26,13 @@ struct table {
     bool is_ambiguous;
 };
 
-static bool at_row_end(const char *at)
-{
-    return !*at || *at == '\n';
-}
-
-/* Reads one cell, cut to fit, and the separator after it. Returns the cell's full length. */
-static size_t take_cell(const char **text, const char *separators, char cell[WORD_SIZE])
-{
-    bool by_blanks = strchr(separators, ' ') != NULL;
-    const char *at = *text + strspn(*text, by_blanks ? separators : " ");
-    const char *start = at, *end = *at == '"' ? strchr(at + 1, '"') : NULL;
-
-    while (end && end[1] == '"')
-        end = strchr(end + 2, '"');
-    if (end && !at_row_end(end + 1) && !strchr(ANY_SEPARATOR "|#", end[1]))
-        end = NULL; /* the quote is part of the text */
-    at = end ? end : at;
-    while (!at_row_end(at) && !strchr(separators, *at) && !(by_blanks && *at == '#'))
-        at++;
-    start += end != NULL;
-    if (!end)
-        for (end = start; end < at && *end != '#';)
-            end++;
-    while (start < end && (*start == ' ' || *start == '\t'))
-        start++;
-    while (start < end && (end[-1] == ' ' || end[-1] == '\t'))
-        end--;
-    snprintf(cell, WORD_SIZE, "%.*s", end - start < WORD_SIZE ? (int)(end - start) : WORD_SIZE - 1,
-             start);
-    if (by_blanks)
-        at += strspn(at, separators);
-    else
-        at += !at_row_end(at);
-    *text = by_blanks && *at == '#' ? at + strcspn(at, "\n") : at;
-    return end - start;
-}
-
 /* ---- The header ---- */
 
 static enum column column_of(const char *heading)
 {
-    char key[WORD_SIZE + 2] = " ";
-    size_t used = 1;
     enum column column = 0;
 
-    for (; *heading; heading++) {
-        if (strchr(DIGITS, *heading) || ((*heading | 0x20) >= 'a' && (*heading | 0x20) <= 'z'))
-            key[used++] = *heading | 0x20;
-    }
-    key[used] = ' ';
-    while (column < COLUMNS && !strstr(headings[column], key))
+    while (column < COLUMNS && !table_find_heading(headings[column], heading))
         column++;
     return column;
 }
@@ -96,11 +46,11 @@ static bool read_header(const char *line, struct table *table)
         const char *at = line;
 
         *table = (struct table){.separators = separators[i]};
-        for (size_t count = 1; !at_row_end(at); count++) {
+        for (size_t count = 1; !at_line_end(at); count++) {
             char cell[WORD_SIZE];
             enum column column;
 
-            take_cell(&at, table->separators, cell);
+            table_take_cell(&at, table->separators, cell);
             column = column_of(cell);
             if (column == COLUMNS)
                 continue;
@@ -119,18 +69,12 @@ static bool has_gid(const char *line)
     char cell[WORD_SIZE];
     IBAT_GID gid;
 
-    while (!at_row_end(line)) {
-        take_cell(&line, ANY_SEPARATOR "|", cell);
+    while (!at_line_end(line)) {
+        table_take_cell(&line, ANY_SEPARATOR "|", cell);
         if (gid_parse(cell, &gid))
             return true;
     }
     return false;
-}
-
-static bool is_comment(const char *line)
-{
-    line += strspn(line, ANY_SEPARATOR);
-    return line[*line == '"'] == '#';
 }
 
 /* A header counts only above the first GID. If there is one, the reader is left below it. */
@@ -140,7 +84,7 @@ static bool find_header(struct reader *reader, struct table *table)
     const char *line;
 
     for (int titles = 0; titles < MOST_TITLES && (line = reader_line(&ahead)) != NULL;) {
-        if (is_comment(line))
+        if (table_is_comment(line))
             continue;
         if (has_gid(line))
             break;
@@ -228,9 +172,9 @@ static bool read_mapping(struct reader *reader, const char *host, const char *te
 static bool read_cells(struct reader *reader, const char *at, const struct table *table,
                        char cells[COLUMNS][WORD_SIZE])
 {
-    for (size_t count = 1; !at_row_end(at); count++) {
+    for (size_t count = 1; !at_line_end(at); count++) {
         char cell[WORD_SIZE];
-        size_t length = take_cell(&at, table->separators, cell);
+        size_t length = table_take_cell(&at, table->separators, cell);
 
         for (size_t i = 0; i < COLUMNS; i++) {
             if (table->position[i] == count && !reader_copy(reader, cell, length, cells[i]))
@@ -257,7 +201,7 @@ bool hosts_file_read(struct reader *reader, entry_visitor *visit, void *context)
         const char *gid = cells[table.position[COLUMN_GID] ? COLUMN_GID : COLUMN_GUID];
         struct entry entry = {.line = reader->line};
 
-        if (is_comment(line))
+        if (table_is_comment(line))
             continue;
         if (!read_cells(reader, line, &table, cells))
             return false;

@@ -5,6 +5,10 @@
 
 #include "base/list.h"
 
+enum {
+    MOST_LINE_MIB = 8 /* the longest host list fits on one line */
+};
+
 /* Longest first. Pasted text has no-break spaces; joining files leaves a BOM or Ctrl-Z anywhere;
  * and CRLF that was converted twice has two CRs. */
 static const struct {
@@ -15,7 +19,9 @@ static const struct {
 
 static char take_character(const char **next)
 {
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+    bool is_printable = **next >= ' ' && **next <= '~';
+
+    for (size_t i = 0; !is_printable && i < COUNT_OF(spellings); i++) {
         const char *text = spellings[i].text;
 
         if (**next == *text && strncmp(*next, text, strlen(text)) == 0) {
@@ -26,23 +32,42 @@ static char take_character(const char **next)
     return *(*next)++;
 }
 
+/* The length of a terminal's colour code, as PowerShell and grep write them; or 0. */
+static size_t colour_code_at(const char *text)
+{
+    size_t length = text[0] == '\x1b' && text[1] == '[' ? 2 + strspn(text + 2, DIGITS ";") : 0;
+
+    return length && (text[length] == 'm' || text[length] == 'K') ? length + 1 : 0;
+}
+
 bool reader_start(struct reader *reader, char *text, size_t size, size_t most)
 {
     const char *next = text;
-    char *out = text;
+    char *out = text, *line_start = text;
     unsigned line = 1;
 
     *reader = (struct reader){.next = text, .most = most};
     text[size] = '\0';
-    while (*next) {
+    while (*next && out - line_start <= MOST_LINE_MIB << 20) {
+        size_t colour_code = colour_code_at(next);
+
+        next += colour_code;
+        if (colour_code)
+            continue;
         *out = take_character(&next);
-        line += *out++ == '\n';
+        if (*out++ == '\n') {
+            line++;
+            line_start = out;
+        }
     }
-    *out = '\0';
-    if (next == text + size)
+    if (next == text + size) {
+        *out = '\0';
         return true;
-    /* Even in a comment: the lines after it are probably in another encoding. */
+    }
     reader->line = line;
+    if (*next)
+        return reader_reject(reader, "is longer than %d MiB, so this is no list", MOST_LINE_MIB);
+    /* Even in a comment: the lines after it are probably in another encoding. */
     return reader_reject(reader, "holds a NUL byte; save the whole file as UTF-8, or as UTF-16 "
                                  "with a byte order mark");
 }
@@ -54,7 +79,8 @@ const char *reader_line(struct reader *reader)
     if (!*line)
         return NULL;
     reader->line++;
-    reader->next += strcspn(line, "\n");
+    while (!at_line_end(reader->next))
+        reader->next++;
     reader->next += *reader->next == '\n';
     return line;
 }
@@ -108,6 +134,8 @@ const char *host_mistake(const char *text)
     /* The system would look up 192.0.2 or 0xc0.0.2.1 as some other address. */
     if (strchr(text, ':') || is_all_numbers(text))
         return "is not an IP address";
+    if (*text == '-')
+        return "is neither an IP address nor a host name";
     for (; *text; text++) {
         bool letter = (*text | 0x20) >= 'a' && (*text | 0x20) <= 'z';
 

@@ -121,14 +121,54 @@ struct hosts names_read(const char *path, struct reader *reader, format_reader *
     return hosts;
 }
 
+static int compare_names(const struct host *a, const struct host *b)
+{
+    int order = _stricmp(a->name, b->name);
+
+    return order ? order : _stricmp(a->rdma_name, b->rdma_name);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct host *a = *(struct host *const *)left, *b = *(struct host *const *)right;
+    int order = compare_names(a, b);
+
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Keeps the first of each host, in the list's order. */
+static struct hosts look_up_once_each(struct hosts hosts)
+{
+    struct host **sorted = reallocate(NULL, hosts.count, sizeof(struct host *));
+    size_t kept = 0;
+
+    for (size_t i = 0; i < hosts.count; i++)
+        sorted[i] = &hosts.list[i];
+    qsort(sorted, hosts.count, sizeof(struct host *), compare_places);
+    for (size_t i = hosts.count; i-- > 1;) {
+        if (compare_names(sorted[i], sorted[i - 1]) == 0)
+            sorted[i]->name = NULL;
+    }
+    free(sorted);
+    for (size_t i = 0; i < hosts.count; i++) {
+        if (hosts.list[i].name)
+            hosts.list[kept++] = hosts.list[i];
+    }
+    hosts.count = kept;
+    look_up_all(&hosts);
+    return hosts;
+}
+
 struct hosts names_read_list(const char *path)
 {
     struct reader reader = file_read_text(path, IBAT_MAX_PEERS);
-    struct hosts hosts = names_read(path, &reader, host_list_read);
+    struct hosts hosts = {0};
 
+    host_list_read(&reader, add_host, &hosts);
+    file_require_no_mistake(path, &reader);
     if (!hosts.count)
         fail(EXIT_REFUSED, "bad_file", "%s names no host", path);
-    return hosts;
+    return look_up_once_each(hosts);
 }
 
 struct hosts names_read_words(char *const *words, int count)
@@ -139,11 +179,10 @@ struct hosts names_read_words(char *const *words, int count)
         struct reader reader;
 
         if (!reader_start(&reader, words[i], strlen(words[i]), IBAT_MAX_PEERS) ||
-            !reader_count(&reader, hosts.count) || !host_list_read(&reader, add_host, &hosts))
+            !reader_count(&reader, hosts.count) || !host_lines_read(&reader, add_host, &hosts))
             fail(EXIT_USAGE, "usage", "%s", reader.error);
     }
     if (!hosts.count)
         fail(EXIT_USAGE, "usage", "no host was given");
-    look_up_all(&hosts);
-    return hosts;
+    return look_up_once_each(hosts);
 }

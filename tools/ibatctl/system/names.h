@@ -24,7 +24,8 @@ struct host names_require(const char *name);
 /* Looks names up only once the whole file has proved well-formed. Otherwise exits. */
 struct hosts names_read(const char *path, struct reader *reader, format_reader *format);
 
-/* The same for a host list, which must name a host: a file, or the words of the command line. */
+/* The same for a host list, which must name a host: a file, or the words of the command line.
+ * A host that is repeated counts once. */
 struct hosts names_read_list(const char *path);
 struct hosts names_read_words(char *const *words, int count);
 
