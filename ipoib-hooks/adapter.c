@@ -81,8 +81,7 @@ PASSIVE IBAT_STATUS IBAT_CALL IpoibAdapterOpen(IPOIB_PORT *port, const IPOIB_ADA
     IPOIB_ADAPTER *added = NULL;
     IBAT_STATUS status;
 
-    if (!config || !adapter ||
-        (config->Size != sizeof(*config) && (config->Size != sizeof(whole) || !port->queue_work)))
+    if (!config || !adapter || (config->Size != sizeof(*config) && config->Size != sizeof(whole)))
         return IBAT_INVALID;
     memcpy(&whole, config, config->Size);
     if (!whole.Join != !whole.Leave || !complete_config(port, &whole.Base))

@@ -147,16 +147,6 @@ UNLOCKED IBAT_STATUS IBAT_CALL IpoibSetContext(IPOIB_ADAPTER *adapter, const UIN
     return status;
 }
 
-/* A miniport without IPOIB_PORT_CONFIG_2 need not repeat IpoibLinkUp if the LID stays the same. */
-static LOCKED uint16_t broadcast_lid(const IPOIB_ADAPTER *adapter)
-{
-    const IPOIB_PORT *port = adapter->port;
-
-    return port->queue_work && adapter->broadcast_epoch != port->subnet_epoch
-               ? 0
-               : adapter->broadcast.Lid;
-}
-
 UNLOCKED IBAT_STATUS IBAT_CALL IpoibGroupToEndpoint(IPOIB_ADAPTER *adapter, const IBAT_IP *group,
                                                     IPOIB_ENDPOINT *endpoint)
 {
@@ -171,7 +161,7 @@ UNLOCKED IBAT_STATUS IBAT_CALL IpoibGroupToEndpoint(IPOIB_ADAPTER *adapter, cons
         *endpoint = (IPOIB_ENDPOINT){
             .Gid = gid_of_group(group, adapter->config.PKey, adapter->broadcast.Scope),
             .Qpn = IPOIB_GROUP_QPN,
-            .Lid = ip_is_multicast(group) ? 0 : broadcast_lid(adapter)};
+            .Lid = ip_is_multicast(group) ? 0 : ipoib_broadcast_lid(adapter)};
     ipoib_unlock(adapter->port);
     return up ? IBAT_OK : IBAT_DROPPED;
 }

@@ -93,8 +93,9 @@ enum ipoib_work {
 
 struct IPOIB_PORT {
     IPOIB_PORT_CONFIG config;
-    void(IBAT_CALL *queue_work)(void *context); /* these three are NULL without a CONFIG_2 */
-    const IBAT_PROVIDER *(IBAT_CALL *open_provider)(void *context);
+    void(IBAT_CALL *queue_work)(void *context);
+    const IBAT_PROVIDER *(IBAT_CALL *open_provider)(
+        void *context); /* this and the next may be NULL */
     void(IBAT_CALL *close_provider)(void *context);
     /* Written by PASSIVE_LEVEL calls, and the provider only while nothing is registered. */
     const IBAT_PROVIDER *provider;
@@ -188,9 +189,15 @@ static inline LOCKED const IBAT_PROVIDER *ipoib_provider(IPOIB_PORT *port)
     return port->provider;
 }
 
+/* The broadcast group's LID, or 0 if the subnet manager has changed since the group was joined. */
+static inline LOCKED uint16_t ipoib_broadcast_lid(const IPOIB_ADAPTER *adapter)
+{
+    return adapter->broadcast_epoch == adapter->port->subnet_epoch ? adapter->broadcast.Lid : 0;
+}
+
 static inline LOCKED void ipoib_defer(IPOIB_PORT *port, enum ipoib_work work)
 {
-    port->news.for_worker |= port->queue_work && !port->work;
+    port->news.for_worker |= !port->work;
     port->work |= work;
 }
 

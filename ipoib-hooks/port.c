@@ -17,17 +17,12 @@ static LOCKED void free_buckets(void *port, void *memory)
     ipoib_free(port, memory);
 }
 
-static const IPOIB_PORT_CONFIG_2 *extension_of(const IPOIB_PORT_CONFIG *config)
-{
-    return config->Size == sizeof(IPOIB_PORT_CONFIG_2) ? (const IPOIB_PORT_CONFIG_2 *)config : NULL;
-}
-
 static bool config_is_valid(const IPOIB_PORT_CONFIG *config)
 {
-    const IPOIB_PORT_CONFIG_2 *more = extension_of(config);
+    const IPOIB_PORT_CONFIG_2 *whole = (const IPOIB_PORT_CONFIG_2 *)config;
 
-    if (more ? config->Provider || !more->QueueWork || !more->OpenProvider != !more->CloseProvider
-             : config->Size != sizeof(*config))
+    if (config->Size != sizeof(*whole) || config->Provider || !whole->QueueWork ||
+        !whole->OpenProvider != !whole->CloseProvider)
         return false;
     return config->PortGuid &&
            (config->LinkLayer == IBAT_LINK_INFINIBAND || config->LinkLayer == IBAT_LINK_ROCE) &&
@@ -37,6 +32,7 @@ static bool config_is_valid(const IPOIB_PORT_CONFIG *config)
 
 PASSIVE IBAT_STATUS IBAT_CALL IpoibPortCreate(const IPOIB_PORT_CONFIG *config, IPOIB_PORT **port)
 {
+    const IPOIB_PORT_CONFIG_2 *whole = (const IPOIB_PORT_CONFIG_2 *)config;
     struct table_memory memory = {allocate_buckets, free_buckets, NULL};
     IPOIB_PORT *made;
 
@@ -49,12 +45,9 @@ PASSIVE IBAT_STATUS IBAT_CALL IpoibPortCreate(const IPOIB_PORT_CONFIG *config, I
         return IBAT_NO_MEMORY;
 
     made->config = *config;
-    made->provider = config->Provider;
-    if (extension_of(config)) {
-        made->queue_work = extension_of(config)->QueueWork;
-        made->open_provider = extension_of(config)->OpenProvider;
-        made->close_provider = extension_of(config)->CloseProvider;
-    }
+    made->queue_work = whole->QueueWork;
+    made->open_provider = whole->OpenProvider;
+    made->close_provider = whole->CloseProvider;
     ipoib_mac_of_port(config, made->mac);
     list_init(&made->adapters);
     list_init(&made->idle_names);
@@ -109,25 +102,16 @@ PASSIVE UINT32 IBAT_CALL IpoibPortWork(IPOIB_PORT *port)
         lacks_driver |= work & WORK_RELEASE || (lacks_driver && !port->provider) ||
                         ipoib_register(adapter) != IBAT_OK;
     }
-    return lacks_driver && (port->open_provider || port->provider) ? REGISTER_RETRY_MS : 0;
+    return lacks_driver && port->open_provider ? REGISTER_RETRY_MS : 0;
 }
 
-/* Releases the lock. A sweep takes long, so it is left to the work item if the port has one. */
-static RELEASES_LOCK void unlock_and_sweep(IPOIB_PORT *port, enum ipoib_work work)
-{
-    ipoib_defer(port, work);
-    ipoib_unlock(port);
-    if (!port->queue_work)
-        ipoib_endpoints_sweep(port, work == WORK_REPORT);
-}
-
-/* The old LIDs are out of use at once. The sweep tells the miniport. */
-static RELEASES_LOCK void unlock_and_forget_lids(IPOIB_PORT *port)
+/* The peers' old LIDs are out of use at once. The work item tells the miniport of each. */
+static LOCKED void forget_lids(IPOIB_PORT *port)
 {
     port->lid_epoch++;
     LIST_FOR_EACH_OF (IPOIB_ADAPTER, adapter, link, &port->adapters)
         cache_forget_all(adapter);
-    unlock_and_sweep(port, WORK_LIDS);
+    ipoib_defer(port, WORK_LIDS);
 }
 
 static LOCKED void report_states(IPOIB_PORT *port)
@@ -138,17 +122,13 @@ static LOCKED void report_states(IPOIB_PORT *port)
 
 UNLOCKED void IBAT_CALL IpoibPortSetAddress(IPOIB_PORT *port, const IBAT_GID *gid, UINT16 lid)
 {
-    bool reassigned;
-
     ipoib_lock(port);
-    reassigned = port->lid && port->lid != lid;
+    if (port->lid && port->lid != lid)
+        forget_lids(port);
     port->gid = *gid;
     port->lid = lid;
     report_states(port);
-    if (reassigned)
-        unlock_and_forget_lids(port);
-    else
-        ipoib_unlock(port);
+    ipoib_unlock(port);
 }
 
 UNLOCKED IBAT_STATUS IBAT_CALL IpoibPortSetLmc(IPOIB_PORT *port, UINT8 lmc)
@@ -157,13 +137,12 @@ UNLOCKED IBAT_STATUS IBAT_CALL IpoibPortSetLmc(IPOIB_PORT *port, UINT8 lmc)
         return IBAT_INVALID;
 
     ipoib_lock(port);
-    if (port->lmc == lmc) {
-        ipoib_unlock(port);
-        return IBAT_OK;
+    if (port->lmc != lmc) {
+        port->lmc = lmc;
+        report_states(port);
+        forget_lids(port);
     }
-    port->lmc = lmc;
-    report_states(port);
-    unlock_and_forget_lids(port);
+    ipoib_unlock(port);
     return IBAT_OK;
 }
 
@@ -181,23 +160,19 @@ static LOCKED bool has_unreported_endpoints(const IPOIB_PORT *port)
 UNLOCKED IBAT_STATUS IBAT_CALL IpoibPortSetPKeys(IPOIB_PORT *port, const UINT16 *table,
                                                  UINT32 count)
 {
-    bool report_endpoints;
-
     if (!ipoib_is_infiniband(port) || (count && !table))
         return IBAT_INVALID;
     if (count > IPOIB_MAX_PKEYS)
         return IBAT_OVER_LIMIT;
 
     ipoib_lock(port);
-    report_endpoints = has_unreported_endpoints(port);
+    if (has_unreported_endpoints(port))
+        ipoib_defer(port, WORK_REPORT);
     if (count)
         memcpy(port->pkeys, table, count * sizeof(*table));
     port->pkey_count = count;
     report_states(port);
-    if (report_endpoints)
-        unlock_and_sweep(port, WORK_REPORT);
-    else
-        ipoib_unlock(port);
+    ipoib_unlock(port);
     return IBAT_OK;
 }
 
@@ -207,5 +182,6 @@ UNLOCKED void IBAT_CALL IpoibPortManagerChanged(IPOIB_PORT *port)
     port->subnet_epoch++;
     report_states(port);
     ipoib_defer(port, WORK_GROUPS);
-    unlock_and_forget_lids(port);
+    forget_lids(port);
+    ipoib_unlock(port);
 }

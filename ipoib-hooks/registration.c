@@ -28,12 +28,6 @@ static PASSIVE void IBAT_CALL confirm(void *adapter, const IBAT_IP *source, cons
         send_solicitation(adapter, (struct ipoib_solicitation){source, target, &peer});
 }
 
-static PASSIVE void IBAT_CALL query_plain_path(void *adapter, UINT32 transaction,
-                                               const IBAT_PATH_RECORD *query)
-{
-    ipoib_sa_query(adapter, transaction, query, 0);
-}
-
 static PASSIVE void IBAT_CALL release(void *adapter)
 {
     IPOIB_PORT *port = ((IPOIB_ADAPTER *)adapter)->port;
@@ -43,8 +37,7 @@ static PASSIVE void IBAT_CALL release(void *adapter)
     ipoib_unlock(port);
 }
 
-static const IBAT_ADAPTER_CALLBACKS callbacks = {solicit, query_plain_path};
-static const IBAT_ADAPTER_CALLBACKS_2 callbacks_2 = {solicit, ipoib_sa_query, confirm, release};
+static const IBAT_ADAPTER_CALLBACKS_2 callbacks = {solicit, ipoib_sa_query, confirm, release};
 
 static uint32_t capabilities_of(const IPOIB_ADAPTER *adapter)
 {
@@ -115,10 +108,11 @@ static UNCHECKED IBAT_REGISTRATION *registration_of(const IPOIB_ADAPTER *adapter
     return adapter->registration;
 }
 
-/* It is held only by adapters that ibat.sys can ask to let go. */
+/* An open provider keeps ibat.sys loaded, and ibat.sys can ask only a registered adapter to let go.
+ * So a port with none must not keep it open. */
 static PASSIVE void close_provider_if_unused(IPOIB_PORT *port)
 {
-    if (!port->close_provider || !port->provider || port->registrations)
+    if (!port->provider || port->registrations)
         return;
     port->provider = NULL;
     port->close_provider(port->config.Context);
@@ -133,9 +127,7 @@ static PASSIVE IBAT_STATUS call_register(IPOIB_ADAPTER *adapter, IBAT_REGISTRATI
         port->provider = port->open_provider(port->config.Context);
     if (!port->provider)
         return IBAT_NOT_RUNNING;
-    if (port->open_provider)
-        return port->provider->Register2(&identity, &callbacks_2, adapter, registration);
-    return port->provider->Register(&identity, &callbacks, adapter, registration);
+    return port->provider->Register2(&identity, &callbacks, adapter, registration);
 }
 
 IBAT_STATUS ipoib_register(IPOIB_ADAPTER *adapter)

@@ -1,12 +1,6 @@
 /* Which packets the hooks must see, and who takes each kind. */
 #include "hooks.h"
 
-int IBAT_CALL IpoibNeedsRewrite(UINT16 ethertype, const void *packet, size_t length)
-{
-    return ethertype == IPOIB_ETHERTYPE_ARP ||
-           (ethertype == IPOIB_ETHERTYPE_IPV6 && ipoib_is_nd(packet, length));
-}
-
 static bool is_dhcp(uint16_t ethertype, const uint8_t *packet, size_t length)
 {
     return ethertype == IPOIB_ETHERTYPE_IPV4 && ipoib_is_dhcp(packet, length);
@@ -14,8 +8,9 @@ static bool is_dhcp(uint16_t ethertype, const uint8_t *packet, size_t length)
 
 int IBAT_CALL IpoibNeedsRewriteEx(UINT16 ethertype, const void *packet, size_t length)
 {
-    return IpoibNeedsRewrite(ethertype, packet, length) || is_dhcp(ethertype, packet, length) ||
-           ipoib_is_report(ethertype, packet, length);
+    return ethertype == IPOIB_ETHERTYPE_ARP ||
+           (ethertype == IPOIB_ETHERTYPE_IPV6 && ipoib_is_nd(packet, length)) ||
+           is_dhcp(ethertype, packet, length) || ipoib_is_report(ethertype, packet, length);
 }
 
 static IBAT_STATUS pass_unchanged(struct ipoib_rewrite *rewrite)

@@ -7,7 +7,7 @@ UNCHECKED void ipoib_lock(IPOIB_PORT *port)
     port->config.Lock(port->config.Context);
 }
 
-/* A provider that was opened may be closed as soon as the lock is free, so it is told before. */
+/* The provider may be closed as soon as the lock is free, so Deliver is called before that. */
 UNCHECKED void ipoib_unlock(IPOIB_PORT *port)
 {
     struct ipoib_news news = port->news;
@@ -15,7 +15,7 @@ UNCHECKED void ipoib_unlock(IPOIB_PORT *port)
     port->news = (struct ipoib_news){0};
     if (news.changed)
         news.changed->callbacks_running++;
-    if (news.for_provider && port->open_provider)
+    if (news.for_provider)
         port->provider->Deliver();
     port->config.Unlock(port->config.Context);
     if (news.changed) {
@@ -24,8 +24,6 @@ UNCHECKED void ipoib_unlock(IPOIB_PORT *port)
         news.changed->callbacks_running--;
         port->config.Unlock(port->config.Context);
     }
-    if (news.for_provider && !port->open_provider)
-        port->provider->Deliver();
     if (news.for_worker)
         port->queue_work(port->config.Context);
 }

@@ -6,7 +6,6 @@ if(NOT WIN32)
   return()
 endif()
 add_library(IBAT::ibat ALIAS ibat)
-add_library(IBAT::driver ALIAS ibat_sys)
 
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 include(${templates}/winofed.cmake)
@@ -35,15 +34,14 @@ else()
 endif()
 configure_file(${templates}/ibat.inf.in ibat.inf @ONLY NEWLINE_STYLE CRLF)
 
-install(TARGETS ibat ibat_sys ibatctl ibat_resolve ipoib_hooks
+install(TARGETS ibat ibatctl ibat_resolve ipoib_hooks
         RUNTIME DESTINATION bin/${arch} ARCHIVE DESTINATION lib/${arch})
+install(TARGETS ibat_sys LIBRARY DESTINATION bin/${arch})
 install(FILES ${PROJECT_BINARY_DIR}/ibat.inf DESTINATION bin/${arch})
 install(FILES $<TARGET_FILE:ipoib_hooks> DESTINATION lib/${arch} RENAME ipoib_hooks.lib)
 if(IBAT_HARDEN)
   # Microsoft's linker reads lld's import libraries, though not GNU's.
-  foreach(target ibat ibat_sys)
-    install(FILES $<TARGET_LINKER_FILE:${target}> DESTINATION lib/${arch} RENAME ${target}.lib)
-  endforeach()
+  install(FILES $<TARGET_LINKER_FILE:ibat> DESTINATION lib/${arch} RENAME ibat.lib)
   foreach(target ibat ibat_sys ibatctl ibat_resolve)
     install(FILES $<TARGET_FILE_DIR:${target}>/${target}.pdb DESTINATION bin/${arch})
   endforeach()

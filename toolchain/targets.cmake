@@ -70,11 +70,11 @@ endfunction()
 
 # ibat_add_driver(NAME SOURCES...) builds NAME.sys.
 function(ibat_add_driver target)
-  add_library(${target} SHARED ${ARGN})
+  add_library(${target} MODULE ${ARGN})
   ibat_kernel_code(${target})
   string(REGEX REPLACE "_sys$" "" name ${target})
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${name} SUFFIX .sys ARCHIVE_OUTPUT_NAME ${name}_sys)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .sys
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
   target_include_directories(${target} SYSTEM PRIVATE ${IBAT_DDK_INCLUDE})
   set(entry DriverEntry)
   if(IBAT_HARDEN)

@@ -7,22 +7,26 @@ enum {
 
 static GUARDED bool has_tables;
 
-void core_deliver(uint32_t most)
+void core_unlock_and_wake(void)
 {
-    bool wake;
+    bool wake = core.has_work || core.has_completions;
 
+    core.has_work = false;
+    seam_unlock();
+    if (wake)
+        seam_wake_worker();
+}
+
+void core_deliver(void)
+{
     seam_lock();
-    for (; most && core.has_completions; most--) {
+    while (core.has_completions) {
         change_finish_one_wait();
         waiter_finish_one_wait();
         if (!pending_complete_one())
             core.has_completions = false;
     }
-    wake = core.has_work || core.has_completions;
-    core.has_work = false;
-    seam_unlock();
-    if (wake)
-        seam_wake_worker();
+    core_unlock_and_wake();
 }
 
 void core_cleanup(struct handle *handle)
@@ -30,7 +34,7 @@ void core_cleanup(struct handle *handle)
     seam_lock();
     handle_end_requests(handle);
     seam_unlock();
-    core_deliver(CORE_DELIVER_ALL);
+    core_deliver();
 }
 
 void core_close(struct handle *handle)
@@ -38,7 +42,7 @@ void core_close(struct handle *handle)
     seam_lock();
     handle_free(handle);
     seam_unlock();
-    core_deliver(CORE_DELIVER_ALL);
+    core_deliver();
 }
 
 /* Frees what was learnt under ids that have since been retired, if any were. */
@@ -93,7 +97,7 @@ uint32_t core_work(void)
 
     for (unsigned i = 0; !wait && i < STEPS_PER_TURN; i++) {
         wait = step();
-        core_deliver(CORE_DELIVER_ALL);
+        core_deliver();
     }
     return free_retired() ? 0 : wait;
 }
@@ -161,6 +165,6 @@ void core_stop(void)
     }
     seam_unlock();
     mapping_remove(NULL, 0);
-    core_deliver(CORE_DELIVER_ALL);
+    core_deliver();
     core_release_if_unused();
 }

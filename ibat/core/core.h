@@ -67,8 +67,7 @@ UNLOCKED void core_cancel(struct pending *pending);
  * it should run again, or CORE_IDLE. */
 PASSIVE uint32_t core_work(void);
 
-/* NULL for a version that is not served. */
-const IBAT_PROVIDER *core_get_provider(uint32_t version);
-extern const IBAT_PROVIDER core_provider, core_provider_2;
+/* The calls for network drivers. */
+extern const IBAT_PROVIDER core_provider;
 
 #endif

@@ -143,6 +143,6 @@ enum core_status core_ioctl(const struct core_call *call, size_t *length)
     }
     if (status == CORE_OK)
         *length = ioctl.length;
-    core_deliver(CORE_DELIVER_ALL);
+    core_deliver();
     return status;
 }

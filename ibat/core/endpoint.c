@@ -73,10 +73,6 @@ static LOCKED struct endpoint *add(const struct interface *interface, const uint
     struct endpoint *endpoint = store_add(&endpoints, interface->id, &key);
     struct endpoint *sibling = endpoint_by_gid(interface, gid);
 
-    if (sibling && !interface->is_version_2) {
-        store_remove(&endpoints, &sibling->entry);
-        sibling = NULL;
-    }
     if (!endpoint)
         return NULL;
     endpoint->gid = *gid;

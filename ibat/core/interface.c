@@ -139,7 +139,7 @@ void interface_set_state(struct interface *interface, const IBAT_INTERFACE_STATE
 
     /* The state is handed on to clients, whatever the miniport left in it. */
     memset(clean.Reserved, 0, sizeof(clean.Reserved));
-    clean.Lmc = interface->is_version_2 && state->Lmc <= MOST_LMC ? state->Lmc : 0;
+    clean.Lmc = state->Lmc <= MOST_LMC ? state->Lmc : 0;
     memset(clean.Group.Reserved, 0, sizeof(clean.Group.Reserved));
     memset(clean.Ethernet.Reserved, 0, sizeof(clean.Ethernet.Reserved));
     if (bytes_equal(&clean, &interface->state, sizeof(clean)))

@@ -43,10 +43,8 @@ struct interface {
     struct address_set addresses;
     /* These do not change while it is registered, so the core's mutex is enough to use them. */
     IBAT_ADAPTER_CALLBACKS_2 callbacks;
-    void(IBAT_CALL *query_path_1)(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query);
     void *context;
     void *pin;
-    bool is_version_2;
     enum {
         RELEASE_UNWANTED,
         RELEASE_WANTED,

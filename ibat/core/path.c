@@ -273,7 +273,7 @@ void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup)
     asker.client->has_refreshed |= (lookup->Flags & IBAT_PATH_REFRESH) != 0;
     asker.client->has_awaited |= (lookup->Flags & IBAT_PATH_AWAIT_REFRESH) != 0;
     lookup->Flags &= ~(IBAT_PATH_THROTTLED | IBAT_PATH_UNKNOWN_GID);
-    if (is_usable && !(asks_sa && interface->is_version_2))
+    if (is_usable && !asks_sa)
         lookup->Flags &= ~FIELDS;
     variant = variant_of(lookup);
     lookup->State = is_usable ? IBAT_PATH_UNKNOWN : IBAT_PATH_NO_INTERFACE;
@@ -476,9 +476,6 @@ void path_call(const struct path_call *call)
 {
     const struct interface *interface = call->interface;
 
-    if (interface->is_version_2)
-        interface->callbacks.QueryPath(interface->context, call->transaction, &call->query,
-                                       call->fields);
-    else
-        interface->query_path_1(interface->context, call->transaction, &call->query);
+    interface->callbacks.QueryPath(interface->context, call->transaction, &call->query,
+                                   call->fields);
 }

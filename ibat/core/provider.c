@@ -2,9 +2,7 @@
 #include "core/peers.h"
 
 enum {
-    ADAPTER_CAPABILITIES = 0xff,
-    VERSION_1_CAPABILITIES = 0xf, /* it gave the other bits no meaning */
-    VERSION_1_COMPLETIONS = 8     /* at DISPATCH_LEVEL; the worker makes the rest */
+    ADAPTER_CAPABILITIES = 0xff
 };
 
 static IBAT_STATUS translate(enum core_status status)
@@ -46,28 +44,28 @@ static LOCKED void remove_declaration(uint64_t luid)
     }
 }
 
-static bool keeps_promises(uint32_t capabilities, const IBAT_ADAPTER_CALLBACKS_2 *callbacks,
-                           bool has_query_path)
+static bool has_callbacks_for(uint32_t capabilities, const IBAT_ADAPTER_CALLBACKS_2 *callbacks)
 {
     return !(capabilities & IBAT_INTERFACE_DECLARED) && capabilities <= ADAPTER_CAPABILITIES &&
            (!(capabilities & IBAT_INTERFACE_SOLICITS) || callbacks->Solicit) &&
            (!(capabilities & IBAT_INTERFACE_CONFIRMS) ||
             (capabilities & IBAT_INTERFACE_SOLICITS && callbacks->Confirm)) &&
-           (!(capabilities & IBAT_INTERFACE_ASKS_SA) || has_query_path);
+           (!(capabilities & IBAT_INTERFACE_ASKS_SA) || callbacks->QueryPath);
 }
 
-/* version_1 is NULL for an adapter of version 2. */
-static PASSIVE IBAT_STATUS add_adapter(const IBAT_INTERFACE_IDENTITY *identity,
-                                       const IBAT_ADAPTER_CALLBACKS_2 *callbacks,
-                                       const IBAT_ADAPTER_CALLBACKS *version_1, void *context,
-                                       IBAT_REGISTRATION **registration)
+static PASSIVE IBAT_STATUS IBAT_CALL register_adapter(const IBAT_INTERFACE_IDENTITY *identity,
+                                                      const IBAT_ADAPTER_CALLBACKS_2 *callbacks,
+                                                      void *context,
+                                                      IBAT_REGISTRATION **registration)
 {
+    static const IBAT_ADAPTER_CALLBACKS_2 none = {0};
     struct interface *interface;
     enum core_status status;
     void *pin;
 
-    if (!keeps_promises(identity->Capabilities, callbacks,
-                        callbacks->QueryPath || (version_1 && version_1->QueryPath)))
+    if (!callbacks)
+        callbacks = &none;
+    if (!has_callbacks_for(identity->Capabilities, callbacks))
         return IBAT_INVALID;
     status = seam_pin_driver(&pin);
     if (status != CORE_OK)
@@ -79,38 +77,18 @@ static PASSIVE IBAT_STATUS add_adapter(const IBAT_INTERFACE_IDENTITY *identity,
     if (status == CORE_OK) {
         remove_declaration(identity->Luid);
         interface->callbacks = *callbacks;
-        interface->query_path_1 = version_1 ? version_1->QueryPath : NULL;
-        interface->is_version_2 = !version_1;
         interface->context = context;
         interface->pin = pin;
         *registration = (IBAT_REGISTRATION *)interface;
     }
     seam_unlock();
-    if (status == CORE_OK)
-        core_deliver(CORE_DELIVER_ALL);
-    else
+    if (status != CORE_OK) {
         seam_unpin_driver(pin);
-    return translate(status);
-}
-
-static PASSIVE IBAT_STATUS IBAT_CALL register_1(const IBAT_INTERFACE_IDENTITY *identity,
-                                                const IBAT_ADAPTER_CALLBACKS *callbacks,
-                                                void *context, IBAT_REGISTRATION **registration)
-{
-    IBAT_ADAPTER_CALLBACKS given = callbacks ? *callbacks : (IBAT_ADAPTER_CALLBACKS){0};
-    IBAT_INTERFACE_IDENTITY known = *identity;
-
-    known.Capabilities &= VERSION_1_CAPABILITIES;
-    return add_adapter(&known, &(IBAT_ADAPTER_CALLBACKS_2){.Solicit = given.Solicit}, &given,
-                       context, registration);
-}
-
-static PASSIVE IBAT_STATUS IBAT_CALL register_2(const IBAT_INTERFACE_IDENTITY *identity,
-                                                const IBAT_ADAPTER_CALLBACKS_2 *callbacks,
-                                                void *context, IBAT_REGISTRATION **registration)
-{
-    return add_adapter(identity, callbacks ? callbacks : &(IBAT_ADAPTER_CALLBACKS_2){0}, NULL,
-                       context, registration);
+        return translate(status);
+    }
+    seam_take_winofed_name();
+    core_deliver();
+    return IBAT_OK;
 }
 
 static PASSIVE void IBAT_CALL deregister(IBAT_REGISTRATION *registration)
@@ -124,7 +102,7 @@ static PASSIVE void IBAT_CALL deregister(IBAT_REGISTRATION *registration)
     interface_remove(interface);
     seam_unlock();
     seam_mutex_unlock();
-    core_deliver(CORE_DELIVER_ALL);
+    core_deliver();
     core_release_if_unused();
     seam_unpin_driver(pin);
 }
@@ -182,18 +160,6 @@ static UNLOCKED void IBAT_CALL remove_endpoint(IBAT_REGISTRATION *registration, 
     seam_unlock();
 }
 
-static UNLOCKED void IBAT_CALL remove_mac(IBAT_REGISTRATION *registration, const UINT8 *mac)
-{
-    const struct interface *interface = enter(registration);
-    struct endpoint *endpoint = endpoint_by_mac(interface, mac);
-
-    if (endpoint && list_is_empty(&endpoint->siblings))
-        path_drop(interface, &endpoint->gid);
-    if (endpoint)
-        store_remove(&endpoints, &endpoint->entry);
-    seam_unlock();
-}
-
 static UNLOCKED IBAT_STATUS IBAT_CALL claim(IBAT_REGISTRATION *registration, const IBAT_IP *address,
                                             const UINT8 *mac, IBAT_CLAIM how)
 {
@@ -212,28 +178,20 @@ static UNLOCKED void IBAT_CALL reply(IBAT_REGISTRATION *registration, UINT32 tra
     seam_unlock();
 }
 
-static UNLOCKED void IBAT_CALL deliver_1(void)
+/* The caller may hold a spin lock, so completing requests is left to the worker. */
+static UNLOCKED void IBAT_CALL deliver(void)
 {
-    core_deliver(VERSION_1_COMPLETIONS);
+    seam_lock();
+    core_unlock_and_wake();
 }
 
-static UNLOCKED void IBAT_CALL deliver_2(void)
-{
-    core_deliver(0);
-}
-
-#define IN_BOTH_VERSIONS \
-    .Register = register_1, .Deregister = deregister, .SetState = set_state, \
-    .SetAddresses = set_addresses, .SetGid = set_gid, .SetEndpoint = set_endpoint, \
-    .RemoveEndpoint = remove_endpoint, .Claim = claim, .PathReply = reply
-
-const IBAT_PROVIDER core_provider = {IN_BOTH_VERSIONS, .Deliver = deliver_1};
-const IBAT_PROVIDER core_provider_2 = {IN_BOTH_VERSIONS, .Deliver = deliver_2,
-                                       .Register2 = register_2, .RemoveMac = remove_mac};
-
-const IBAT_PROVIDER *core_get_provider(uint32_t version)
-{
-    if (version == IBAT_PROVIDER_VERSION_2)
-        return &core_provider_2;
-    return version == IBAT_PROVIDER_VERSION ? &core_provider : NULL;
-}
+const IBAT_PROVIDER core_provider = {.Register2 = register_adapter,
+                                     .Deregister = deregister,
+                                     .SetState = set_state,
+                                     .SetAddresses = set_addresses,
+                                     .SetGid = set_gid,
+                                     .SetEndpoint = set_endpoint,
+                                     .RemoveEndpoint = remove_endpoint,
+                                     .Claim = claim,
+                                     .PathReply = reply,
+                                     .Deliver = deliver};

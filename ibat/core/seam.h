@@ -8,7 +8,7 @@
 void *seam_allocate(size_t size);
 void seam_free(void *memory);
 
-/* The one spin lock. It works before core_start. */
+/* The one spin lock. */
 ACQUIRES_LOCK void seam_lock(void);
 RELEASES_LOCK void seam_unlock(void);
 
@@ -31,6 +31,9 @@ UNLOCKED void seam_wake_worker(void);
 /* Keeps the driver from unloading, if it is running. */
 PASSIVE enum core_status seam_pin_driver(void **pin);
 PASSIVE void seam_unpin_driver(void *pin);
+
+/* An interface has registered, so there is now something to offer under WinOFED's device name. */
+PASSIVE void seam_take_winofed_name(void);
 
 /* From arming on, cancelling the request calls core_cancel(pending). Arming
  * fails if it is cancelled already; disarming fails if core_cancel is on its way. */

@@ -50,11 +50,11 @@ static inline uint32_t time_sooner(uint32_t a, uint32_t b)
 
 /* ---- core.c, for the files that take calls from outside ---- */
 
-/* Completes up to so many of the requests that are ready, and wakes the worker if that leaves it
- * work. */
-UNLOCKED void core_deliver(uint32_t most);
+/* Releases the lock, and wakes the worker if there is work for it. */
+RELEASES_LOCK void core_unlock_and_wake(void);
 
-#define CORE_DELIVER_ALL UINT32_MAX /* for a caller at PASSIVE_LEVEL */
+/* Completes the requests that are ready, and then does the same. */
+PASSIVE void core_deliver(void);
 
 /* Once the driver has stopped: frees the tables if no adapter is left. */
 PASSIVE void core_release_if_unused(void);

@@ -5,5 +5,4 @@ add_custom_command(OUTPUT events.h events.rc DEPENDS events.mc
 ibat_add_driver(ibat_sys descriptor.c device.c irp.c log.c main.c seam.c settings.c
                 events.h events.rc)
 target_include_directories(ibat_sys PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-ibat_exports(ibat_sys ibat.def)
-target_link_libraries(ibat_sys PRIVATE ibat_core ntoskrnl PUBLIC ibat_headers)
+target_link_libraries(ibat_sys PRIVATE ibat_core ntoskrnl)

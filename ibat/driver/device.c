@@ -2,21 +2,25 @@
 #include "driver/driver.h"
 #include "base/address.h"
 #include "base/list.h"
+#include "core/seam.h"
 #include "driver/descriptor.h"
 
 #define NAMES(device, dos) .name = RTL_CONSTANT_STRING(device), .link = RTL_CONSTANT_STRING(dos)
 
-static struct named_device {
+struct named_device {
     UNICODE_STRING name, link;
     bool control;
-    bool shared; /* WinOFED's drivers use these names too, and keep them if they came first */
-    DEVICE_OBJECT *object;
-    bool linked;
-} devices[] = {
-    {NAMES(IBAT_OWN_DEV_NAME, IBAT_OWN_DOS_DEV_NAME)},
-    {NAMES(IBAT_CONTROL_DEV_NAME, IBAT_CONTROL_DOS_DEV_NAME), .control = true},
-    {NAMES(IBAT_DEV_NAME, IBAT_DOS_DEV_NAME), .shared = true},
+    DEVICE_OBJECT *object; /* NULL unless both the device and its link were made */
 };
+
+static struct named_device own = {NAMES(IBAT_OWN_DEV_NAME, IBAT_OWN_DOS_DEV_NAME)};
+static struct named_device control = {NAMES(IBAT_CONTROL_DEV_NAME, IBAT_CONTROL_DOS_DEV_NAME),
+                                      .control = true};
+
+/* WinOFED 2 goes without its device if this name is taken, and ibat.sys starts before it. So the
+ * name is left alone until an interface has registered. Both are under the seam's mutex. */
+static struct named_device winofed = {NAMES(IBAT_DEV_NAME, IBAT_DOS_DEV_NAME)};
+static DRIVER_OBJECT *running_driver;
 
 /* IoCreateDeviceSecure would do this, but it is in a static library of the WDK, not in Windows. */
 static PASSIVE NTSTATUS protect(DEVICE_OBJECT *object, const void *descriptor)
@@ -40,12 +44,15 @@ static PASSIVE NTSTATUS create(DRIVER_OBJECT *driver, struct named_device *devic
 
     if (!NT_SUCCESS(status))
         return status;
-    device->object = object;
     ((struct device *)object->DeviceExtension)->control = device->control;
     status = protect(object, device->control ? descriptor_control : descriptor_public);
     if (NT_SUCCESS(status))
         status = IoCreateSymbolicLink(&device->link, &device->name);
-    device->linked = NT_SUCCESS(status);
+    if (!NT_SUCCESS(status)) {
+        IoDeleteDevice(object);
+        return status;
+    }
+    device->object = object;
     return status;
 }
 
@@ -70,34 +77,51 @@ static PASSIVE bool link_is_still_ours(struct named_device *device)
 
 static PASSIVE void destroy(struct named_device *device)
 {
-    if (device->linked && (!device->shared || link_is_still_ours(device)))
+    if (!device->object)
+        return;
+    if (device != &winofed || link_is_still_ours(device))
         IoDeleteSymbolicLink(&device->link);
-    if (device->object)
-        IoDeleteDevice(device->object);
-    device->linked = false;
+    IoDeleteDevice(device->object);
     device->object = NULL;
+}
+
+static PASSIVE NTSTATUS create_or_log(DRIVER_OBJECT *driver, struct named_device *device)
+{
+    NTSTATUS status = create(driver, device);
+
+    if (!NT_SUCCESS(status))
+        log_event(driver, EVENT_NO_DEVICE, &device->name, status);
+    return status;
 }
 
 NTSTATUS devices_start(DRIVER_OBJECT *driver)
 {
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        NTSTATUS status = create(driver, &devices[i]);
+    NTSTATUS status = create_or_log(driver, &own);
 
-        /* The second is what comes of following a link that is there to its device. */
-        if ((status == STATUS_OBJECT_NAME_COLLISION || status == STATUS_OBJECT_TYPE_MISMATCH) &&
-            devices[i].shared) {
-            destroy(&devices[i]);
-        } else if (!NT_SUCCESS(status)) {
-            log_event(driver, EVENT_NO_DEVICE, &devices[i].name, status);
-            devices_stop();
-            return status;
-        }
-    }
-    return STATUS_SUCCESS;
+    if (NT_SUCCESS(status))
+        status = create_or_log(driver, &control);
+    if (NT_SUCCESS(status))
+        running_driver = driver;
+    else
+        destroy(&own);
+    return status;
+}
+
+/* If another driver has the name or the link, it keeps them. The next registration tries again. */
+void seam_take_winofed_name(void)
+{
+    seam_mutex_lock();
+    if (running_driver && !winofed.object && NT_SUCCESS(create(running_driver, &winofed)))
+        winofed.object->Flags &= ~DO_DEVICE_INITIALIZING; /* Windows does so only for DriverEntry */
+    seam_mutex_unlock();
 }
 
 void devices_stop(void)
 {
-    for (size_t i = 0; i < COUNT_OF(devices); i++)
-        destroy(&devices[i]);
+    seam_mutex_lock();
+    running_driver = NULL;
+    destroy(&winofed);
+    seam_mutex_unlock();
+    destroy(&control);
+    destroy(&own);
 }

@@ -8,8 +8,6 @@
 #include "events.h"
 
 PASSIVE DRIVER_INITIALIZE DriverEntry;
-PASSIVE NTSTATUS NTAPI DllInitialize(UNICODE_STRING *service_key);
-PASSIVE NTSTATUS NTAPI DllUnload(void);
 
 /* device.c */
 PASSIVE NTSTATUS devices_start(DRIVER_OBJECT *driver);

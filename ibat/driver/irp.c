@@ -113,7 +113,6 @@ static PASSIVE NTSTATUS NTAPI on_internal_ioctl(DEVICE_OBJECT *object, IRP *irp)
 {
     const IO_STACK_LOCATION *stack = IoGetCurrentIrpStackLocation(irp);
     void *buffer = irp->AssociatedIrp.SystemBuffer;
-    const IBAT_PROVIDER *provider;
 
     (void)object;
     if (stack->Parameters.DeviceIoControl.IoControlCode != IOCTL_IBAT_GET_PROVIDER)
@@ -121,10 +120,9 @@ static PASSIVE NTSTATUS NTAPI on_internal_ioctl(DEVICE_OBJECT *object, IRP *irp)
     if (stack->Parameters.DeviceIoControl.InputBufferLength != sizeof(UINT32) ||
         stack->Parameters.DeviceIoControl.OutputBufferLength < sizeof(void *))
         return complete(irp, STATUS_INVALID_PARAMETER, 0);
-    provider = core_get_provider(*(const UINT32 *)buffer);
-    if (!provider)
+    if (*(const UINT32 *)buffer != IBAT_PROVIDER_VERSION_2)
         return complete(irp, STATUS_REVISION_MISMATCH, 0);
-    *(const IBAT_PROVIDER **)buffer = provider;
+    *(const IBAT_PROVIDER **)buffer = &core_provider;
     return complete(irp, STATUS_SUCCESS, sizeof(void *));
 }
 

@@ -41,21 +41,3 @@ NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *service_key)
     driver->DriverUnload = unload;
     return STATUS_SUCCESS;
 }
-
-const IBAT_PROVIDER *IBAT_CALL IbatGetProvider(UINT32 version)
-{
-    return core_get_provider(version);
-}
-
-/* A driver that imports IbatGetProvider has the image mapped as a library, and Windows unmaps one
- * only if it exports both of these. The service alone starts and stops anything. */
-NTSTATUS NTAPI DllInitialize(UNICODE_STRING *service_key)
-{
-    (void)service_key;
-    return STATUS_SUCCESS;
-}
-
-NTSTATUS NTAPI DllUnload(void)
-{
-    return STATUS_SUCCESS;
-}

@@ -9,7 +9,7 @@
 #define MDL_MAPPING_NO_EXECUTE 0x40000000
 
 static bool started, has_no_execute;
-static KSPIN_LOCK lock; /* KeInitializeSpinLock only zeroes, so it serves before DriverEntry too */
+static KSPIN_LOCK lock; /* all that KeInitializeSpinLock does is to zero it */
 static KIRQL irql_before_lock;
 static FAST_MUTEX mutex; /* not a KMUTEX, whose waiters Wine 8 never wakes */
 
@@ -17,7 +17,8 @@ void seam_start(void)
 {
     RTL_OSVERSIONINFOW version = {.dwOSVersionInfoSize = sizeof(version)};
 
-    /* Under Wine a miniport's import keeps this state from one start to the next. */
+    /* Wine can stop and start the driver while an adapter, which may hold the mutex, still uses it.
+     */
     if (started)
         return;
     has_no_execute = NT_SUCCESS(RtlGetVersion(&version)) &&
@@ -84,8 +85,6 @@ enum core_status seam_pin_driver(void **pin)
     IO_STATUS_BLOCK outcome;
     NTSTATUS status;
 
-    if (!started)
-        return CORE_NOT_RUNNING;
     InitializeObjectAttributes(&attributes, &name, OBJ_KERNEL_HANDLE, NULL, NULL);
     status = ZwOpenFile(pin, FILE_READ_DATA, &attributes, &outcome,
                         FILE_SHARE_READ | FILE_SHARE_WRITE, 0);

@@ -1,8 +1,8 @@
 /* IBAT's own ioctls. Layouts are the same on x86 and x64.
  *
  * Every input starts with IBAT_DEVICE_VERSION and has exactly the length shown. The public device,
- * \\.\ibat, answers questions. The control device, \\.\ibatctl, also takes orders, and only SYSTEM
- * and administrators can open it. */
+ * \\.\ibatown, answers questions. The control device, \\.\ibatctl, also takes orders, and only
+ * SYSTEM and administrators can open it. */
 #ifndef IBA_IBAT_DEVICE_H
 #define IBA_IBAT_DEVICE_H
 
@@ -10,7 +10,8 @@
 
 #define IBAT_DEVICE_VERSION 1
 
-/* The public device under the name that no other driver has. \\.\ibat may be a vendor's. */
+/* Once an interface has registered, the public device also has WinOFED's name, \\.\ibat, if no
+ * vendor's driver has that. */
 #define IBAT_OWN_DEV_NAME L"\\Device\\ibatown"
 #define IBAT_OWN_DOS_DEV_NAME L"\\DosDevices\\Global\\ibatown"
 #define IBAT_OWN_WIN32_NAME L"\\\\.\\ibatown"

@@ -1,5 +1,5 @@
-/* What ibat.sys exports to network drivers. A miniport passes IbatGetProvider's result to the
- * hooks (ipoib_hooks.h), which make these calls for it.
+/* What ibat.sys offers to network drivers. A miniport gets it through <iba/ibat_wdm.h> and passes
+ * it to the hooks (ipoib_hooks.h), which make these calls for it.
  *
  * Calls are made at DISPATCH_LEVEL or below unless marked. They never wait and never call back, so
  * the caller may hold a spin lock. After a series of them, call Deliver. */
@@ -12,7 +12,6 @@
 extern "C" {
 #endif
 
-#define IBAT_PROVIDER_VERSION 1
 #define IBAT_PROVIDER_VERSION_2 2
 
 typedef enum IBAT_STATUS {
@@ -35,8 +34,7 @@ typedef enum IBAT_CLAIM {
 typedef enum IBAT_SA_OUTCOME {
     IBAT_SA_FOUND = 0,
     IBAT_SA_NO_PATH = 1,
-    IBAT_SA_BUSY = 2, /* or any other failure that is worth a retry */
-    /* An ibat.sys that serves version 1 alone takes these as BUSY. */
+    IBAT_SA_BUSY = 2,       /* or any other failure that is worth a retry */
     IBAT_SA_REFUSED = 3,    /* a failure that a retry cannot change */
     IBAT_SA_UNKNOWN_GID = 4 /* as NO_PATH, because the SA knows no such port */
 } IBAT_SA_OUTCOME;
@@ -46,16 +44,10 @@ typedef struct IBAT_REGISTRATION IBAT_REGISTRATION;
 /* Called at PASSIVE_LEVEL on a thread of ibat.sys, one at a time, with no spin lock held. They must
  * return promptly, and must not call Deregister. Each may be NULL if the interface lacks the
  * matching capability. */
-typedef struct IBAT_ADAPTER_CALLBACKS {
-    void(IBAT_CALL *Solicit)(void *context, const IBAT_IP *source, const IBAT_IP *target);
-    /* query holds the two GIDs and the P_Key. Answer through PathReply, or not at all. */
-    void(IBAT_CALL *QueryPath)(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query);
-} IBAT_ADAPTER_CALLBACKS;
-
-/* The same for version 2, under the same rules. */
 typedef struct IBAT_ADAPTER_CALLBACKS_2 {
     void(IBAT_CALL *Solicit)(void *context, const IBAT_IP *source, const IBAT_IP *target);
-    /* fields says which of IBAT_PATH_SERVICE_ID and IBAT_PATH_QOS_CLASS the query holds too. */
+    /* query holds the two GIDs, the P_Key, and those of IBAT_PATH_SERVICE_ID and
+     * IBAT_PATH_QOS_CLASS that are in fields. Answer through PathReply, or not at all. */
     void(IBAT_CALL *QueryPath)(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query,
                                UINT32 fields);
     /* With IBAT_INTERFACE_CONFIRMS: solicits the endpoint that has mac, and no other. If it sends
@@ -69,10 +61,7 @@ typedef struct IBAT_ADAPTER_CALLBACKS_2 {
 } IBAT_ADAPTER_CALLBACKS_2;
 
 typedef struct IBAT_PROVIDER {
-    /* PASSIVE_LEVEL. The interface starts down, with no addresses. Holds ibat.sys loaded. */
-    IBAT_STATUS(IBAT_CALL *Register)
-    (const IBAT_INTERFACE_IDENTITY *identity, const IBAT_ADAPTER_CALLBACKS *callbacks,
-     void *context, IBAT_REGISTRATION **registration);
+    void *Reserved;
     /* PASSIVE_LEVEL. Once it returns, no callback is running or will run. */
     void(IBAT_CALL *Deregister)(IBAT_REGISTRATION *registration);
 
@@ -89,8 +78,7 @@ typedef struct IBAT_PROVIDER {
 
     /* InfiniBand. Adds or updates an endpoint; repeating it is cheap and changes nothing. The MAC
      * must not name another GID on any interface of the port. A lid of 0 means unknown.
-     * After Register2 a GID may have any number of MACs; after Register a new one replaces the
-     * old. */
+     * A GID may have any number of MACs. */
     IBAT_STATUS(IBAT_CALL *SetEndpoint)
     (IBAT_REGISTRATION *registration, const UINT8 *mac, const IBAT_GID *gid, UINT16 lid);
     /* Removes every endpoint that has the GID. */
@@ -105,23 +93,14 @@ typedef struct IBAT_PROVIDER {
     void(IBAT_CALL *PathReply)(IBAT_REGISTRATION *registration, UINT32 transaction,
                                IBAT_SA_OUTCOME outcome, const IBAT_PATH_RECORD *path);
 
-    /* Hands on what the calls above have left to do; clients' doorbells have rung already. In
-     * version 1 it completes a few requests, so hold no spin lock. In version 2 it only wakes a
-     * thread, so the caller may hold one. */
+    /* Wakes the thread that completes the requests which the calls above have answered. */
     void(IBAT_CALL *Deliver)(void);
 
-    /* ---- The table of version 1 ends here. ---- */
-
-    /* As Register. */
+    /* PASSIVE_LEVEL. The interface starts down, with no addresses. Holds ibat.sys loaded. */
     IBAT_STATUS(IBAT_CALL *Register2)
     (const IBAT_INTERFACE_IDENTITY *identity, const IBAT_ADAPTER_CALLBACKS_2 *callbacks,
      void *context, IBAT_REGISTRATION **registration);
-    /* Removes one endpoint, and leaves the others of its GID. */
-    void(IBAT_CALL *RemoveMac)(IBAT_REGISTRATION *registration, const UINT8 *mac);
 } IBAT_PROVIDER;
-
-/* Returns NULL for a version that is not served. Works before ibat.sys has started. */
-const IBAT_PROVIDER *IBAT_CALL IbatGetProvider(UINT32 version);
 
 #ifdef __cplusplus
 }

@@ -162,7 +162,7 @@ typedef struct IBAT_INTERFACE_STATE {
     UINT8 Up;
     IBAT_NAMELESS union {
         UINT8 Reserved[5];
-        UINT8 Lmc; /* 0 to 7: this port, and so each peer, has 2^Lmc LIDs. Provider version 2. */
+        UINT8 Lmc; /* 0 to 7: this port, and so each peer, has 2^Lmc LIDs */
     };
     IBAT_GROUP Group;       /* InfiniBand */
     IBAT_ETHERNET Ethernet; /* RoCE */

@@ -7,9 +7,8 @@
  * Calls are made at DISPATCH_LEVEL or below, from any thread, and never wait, unless marked
  * PASSIVE_LEVEL. The PASSIVE_LEVEL calls for one port must not overlap each other.
  *
- * On a port made with IPOIB_PORT_CONFIG_2 the caller may hold its own spin locks across the other
- * calls, which run no callback but the allocator, the port's lock, QueueWork and EndpointChanged.
- * On any other port, hold none: a call may complete requests. */
+ * The caller may hold its own spin locks across the other calls, which run no callback but the
+ * allocator, the port's lock, QueueWork and EndpointChanged. */
 #ifndef IBA_IPOIB_HOOKS_H
 #define IBA_IPOIB_HOOKS_H
 
@@ -34,8 +33,9 @@ typedef struct IPOIB_ADAPTER IPOIB_ADAPTER;
 
 /* ---- Ports ---- */
 
+/* The first part of IPOIB_PORT_CONFIG_2. */
 typedef struct IPOIB_PORT_CONFIG {
-    UINT32 Size; /* sizeof(IPOIB_PORT_CONFIG) */
+    UINT32 Size; /* sizeof(IPOIB_PORT_CONFIG_2) */
     UINT8 PortNum;
     UINT8 LinkLayer;
     UINT8 GuidMask; /* picks the six GUID bytes of a MAC, bit 7 for the first; or 0 */
@@ -43,7 +43,7 @@ typedef struct IPOIB_PORT_CONFIG {
     UINT64 CaGuid;
     UINT64 PortGuid;
     UINT64 Seed;                   /* unpredictable, so that peers cannot aim at one hash bucket */
-    const IBAT_PROVIDER *Provider; /* from IbatGetProvider; may be NULL */
+    const IBAT_PROVIDER *Provider; /* must be NULL */
 
     void *Context;
     void *(IBAT_CALL *Allocate)(void *context, size_t size); /* non-paged; called under the lock */
@@ -52,7 +52,7 @@ typedef struct IPOIB_PORT_CONFIG {
     void(IBAT_CALL *Unlock)(void *context);
 } IPOIB_PORT_CONFIG;
 
-/* Pass &Base, with this structure's size in Base.Size and no Base.Provider. */
+/* Pass &Base to IpoibPortCreate. */
 typedef struct IPOIB_PORT_CONFIG_2 {
     IPOIB_PORT_CONFIG Base;
     /* Have IpoibPortWork called soon. Runs inside any call, perhaps under the caller's spin lock,
@@ -79,8 +79,8 @@ IBAT_STATUS IBAT_CALL IpoibPortSetPKeys(IPOIB_PORT *port, const UINT16 *table, U
 /* 0, the default, to 7. Every port of the subnet is taken to have 2^lmc LIDs. */
 IBAT_STATUS IBAT_CALL IpoibPortSetLmc(IPOIB_PORT *port, UINT8 lmc);
 /* Another subnet manager has taken over, or it has asked its clients to register again. Peers'
- * LIDs are unknown until they are heard again, as also after a new LID or LMC of this port's. With
- * IPOIB_PORT_CONFIG_2 so is the broadcast group's, until the next IpoibLinkUp. */
+ * LIDs are unknown until they are heard again, as also after a new LID or LMC of this port's. So
+ * is the broadcast group's, until the next IpoibLinkUp. */
 void IBAT_CALL IpoibPortManagerChanged(IPOIB_PORT *port);
 
 /* ---- Adapters ---- */
@@ -119,7 +119,7 @@ typedef struct IPOIB_ADAPTER_CONFIG {
     void(IBAT_CALL *SendMad)(void *context, const void *mad);
 } IPOIB_ADAPTER_CONFIG;
 
-/* For a port made with IPOIB_PORT_CONFIG_2. Pass &Base, with this structure's size in Base.Size.
+/* The same with more callbacks. Pass &Base, with this structure's size in Base.Size.
  * Each callback is optional, runs inside one of the port's PASSIVE_LEVEL calls, and makes none. */
 typedef struct IPOIB_ADAPTER_CONFIG_2 {
     IPOIB_ADAPTER_CONFIG Base;
@@ -171,8 +171,6 @@ IBAT_STATUS IBAT_CALL IpoibSetMulticastList(IPOIB_ADAPTER *adapter, const UINT8 
 /* Nonzero for the packets that need the two calls below: ARP, neighbour discovery, DHCP, and the
  * IGMP and MLD messages that name groups. Reads no more than the first 64 bytes. */
 int IBAT_CALL IpoibNeedsRewriteEx(UINT16 ethertype, const void *packet, size_t length);
-/* The same for ARP and neighbour discovery alone, from the first 48 bytes. */
-int IBAT_CALL IpoibNeedsRewrite(UINT16 ethertype, const void *packet, size_t length);
 
 /* Rewrite a packet from the IP stack as IPoIB, and a received one as Ethernet, into a buffer that
  * does not overlap it. *size is the room on entry and the new length on success; twice the length

@@ -52,16 +52,11 @@ static void IBAT_CALL on_confirm(void *context, const IBAT_IP *source, const IBA
     memcpy(rig.confirmed, mac, IBAT_MAC_LEN);
 }
 
-static void IBAT_CALL on_query_2(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query,
-                                 UINT32 fields)
+static void IBAT_CALL on_query(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query,
+                               UINT32 fields)
 {
     rig.queries[rig.query_count++ % RIG_QUERIES] =
         (struct sa_query){enter_callback(context), transaction, seam_now(), fields, *query};
-}
-
-static void IBAT_CALL on_query(void *context, UINT32 transaction, const IBAT_PATH_RECORD *query)
-{
-    on_query_2(context, transaction, query, 0);
 }
 
 static void IBAT_CALL on_release(void *context)
@@ -96,15 +91,10 @@ struct adapter *adapter_describe(unsigned port, uint16_t partition, uint32_t cap
 
 IBAT_STATUS adapter_register(struct adapter *adapter)
 {
-    static const IBAT_ADAPTER_CALLBACKS_2 callbacks = {on_solicit, on_query_2, on_confirm,
+    static const IBAT_ADAPTER_CALLBACKS_2 callbacks = {on_solicit, on_query, on_confirm,
                                                        on_release};
 
-    if (adapter->identity.Capabilities & IBAT_INTERFACE_CONFIRMS)
-        return core_provider_2.Register2(&adapter->identity, &callbacks, adapter,
-                                         &adapter->registration);
-    return core_provider.Register(&adapter->identity,
-                                  &(IBAT_ADAPTER_CALLBACKS){on_solicit, on_query}, adapter,
-                                  &adapter->registration);
+    return core_provider.Register2(&adapter->identity, &callbacks, adapter, &adapter->registration);
 }
 
 struct adapter *adapter_add(unsigned port, uint16_t partition, uint32_t capabilities,
@@ -137,10 +127,16 @@ void adapter_halt(struct adapter *adapter)
     adapter->registration = NULL;
 }
 
+void adapter_deliver(void)
+{
+    core_provider.Deliver();
+    system_wait(0);
+}
+
 void adapter_report_state(struct adapter *adapter)
 {
     core_provider.SetState(adapter->registration, &adapter->state);
-    core_provider.Deliver();
+    adapter_deliver();
 }
 
 void adapter_set_link(struct adapter *adapter, bool up)
@@ -163,7 +159,7 @@ void adapter_set_addresses(struct adapter *adapter, const char *addresses)
         addresses += length + (addresses[length] == ' ');
     }
     REQUIRE(core_provider.SetAddresses(adapter->registration, list, count) == IBAT_OK);
-    core_provider.Deliver();
+    adapter_deliver();
 }
 
 IBAT_STATUS adapter_hear(struct adapter *adapter, uint32_t n, IBAT_IP address, IBAT_CLAIM how)
@@ -178,7 +174,7 @@ IBAT_STATUS adapter_hear(struct adapter *adapter, uint32_t n, IBAT_IP address, I
     if (status == IBAT_OK)
         status = core_provider.Claim(adapter->registration, &address, mac.data, how);
     kernel_unlock(LOCK_PORT);
-    core_provider.Deliver();
+    adapter_deliver();
     return status;
 }
 
@@ -193,6 +189,5 @@ void adapter_answer(unsigned query, IBAT_SA_OUTCOME outcome, uint16_t lid)
     core_provider.PathReply(asked.adapter->registration, asked.transaction, outcome,
                             outcome == IBAT_SA_FOUND ? &asked.record : NULL);
     kernel_unlock(LOCK_PORT);
-    core_provider.Deliver();
-    system_wait(0);
+    adapter_deliver();
 }

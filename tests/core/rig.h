@@ -9,7 +9,7 @@
 enum {
     RIG_QUERIES = 4096,
     RIG_HOOKED = IBAT_INTERFACE_SOLICITS | IBAT_INTERFACE_ASKS_SA,
-    RIG_HOOKED_2 = RIG_HOOKED | IBAT_INTERFACE_CONFIRMS
+    RIG_CONFIRMING = RIG_HOOKED | IBAT_INTERFACE_CONFIRMS
 };
 
 #define REPLY(request, type) (*(const type *)(request)->reply)
@@ -52,13 +52,14 @@ void rig_stop(void);
 
 /* Not yet registered. The partition is in host order; the LUID is the adapter's number from 1. */
 struct adapter *adapter_describe(unsigned port, uint16_t partition, uint32_t capabilities);
-/* With version 2 if it has IBAT_INTERFACE_CONFIRMS, and otherwise with version 1. */
 IBAT_STATUS adapter_register(struct adapter *adapter);
 /* Registered, up, and with these addresses. */
 struct adapter *adapter_add(unsigned port, uint16_t partition, uint32_t capabilities,
                             const char *addresses);
 struct adapter *adapter_add_roce(unsigned port, uint16_t vlan);
 void adapter_halt(struct adapter *adapter);
+/* Calls Deliver, and lets the worker complete what is ready. */
+void adapter_deliver(void);
 void adapter_report_state(struct adapter *adapter);
 void adapter_set_link(struct adapter *adapter, bool up);
 /* Separated by spaces; a link-local address may have a %scope. */

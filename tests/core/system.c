@@ -78,6 +78,11 @@ void seam_unpin_driver(void *pin)
     host.pins--;
 }
 
+void seam_take_winofed_name(void)
+{
+    REQUIRE(!kernel_holds_spin_lock() && !kernel_holds(LOCK_CORE_MUTEX) && host.pins);
+}
+
 bool seam_request_arm(void *request, struct pending *pending)
 {
     struct request *irp = request;

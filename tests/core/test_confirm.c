@@ -12,7 +12,7 @@ static int set_up(void **state)
 {
     suite_set_up(state);
     adapter_halt(ib0);
-    ib0 = adapter_add(1, 0xffff, RIG_HOOKED_2, OWN_IP);
+    ib0 = adapter_add(1, 0xffff, RIG_CONFIRMING, OWN_IP);
     return adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY);
 }
 
@@ -84,7 +84,7 @@ TEST(an_unanswered_unicast_goes_to_the_link_and_finds_a_silent_move)
     assert_gid(client_lookup(ib0, peer_ip(1), IBAT_LOOKUP_FORMER, NULL).Gid, peer(1).Gid);
 }
 
-TEST(a_released_miniport_is_never_asked_for_unicast)
+TEST(a_miniport_that_has_not_consented_is_never_asked_for_unicast)
 {
     suite_restart();
     adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY);
@@ -191,15 +191,17 @@ TEST(a_service_id_reaches_the_sa_and_has_a_path_of_its_own)
 TEST(a_release_is_asked_once_of_the_adapters_that_can_be_asked)
 {
     static const IBAT_REQUEST plain = {IBAT_DEVICE_VERSION};
-    struct adapter *released = adapter_add(2, 0xffff, RIG_HOOKED, "");
+    struct adapter *staying = adapter_describe(2, 0xffff, 0);
 
+    assert_int_equal(
+        core_provider.Register2(&staying->identity, NULL, staying, &staying->registration),
+        IBAT_OK);
     for (int i = 0; i < 2; i++) {
         assert_reply(client_call(rig.admin, IOCTL_IBAT_RELEASE_ADAPTERS, &plain, sizeof(plain), 8),
                      "01000000 01000000");
         system_wait(0);
     }
     assert_int_equal(ib0->releases, 1);
-    assert_int_equal(released->releases, 0);
     adapter_halt(ib0);
     assert_int_equal(adapter_register(ib0), IBAT_NOT_RUNNING);
     system_wait(IBAT_RELEASE_MS);
@@ -215,7 +217,7 @@ int run_confirm(void)
         CASE(an_idle_peer_costs_nothing_and_is_not_named_past_the_limit),
         CASE(a_peer_in_use_costs_the_machine_one_unicast_a_period_and_nobody_waits),
         CASE(an_unanswered_unicast_goes_to_the_link_and_finds_a_silent_move),
-        CASE(a_released_miniport_is_never_asked_for_unicast),
+        CASE(a_miniport_that_has_not_consented_is_never_asked_for_unicast),
         CASE(query_path_waits_for_a_stale_peer_and_fails_a_dead_one),
         CASE(the_limit_is_a_setting_of_at_least_a_second),
         CASE(only_a_peer_that_was_asked_and_stayed_silent_can_be_withdrawn),

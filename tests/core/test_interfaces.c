@@ -60,7 +60,7 @@ TEST(repeating_a_state_or_a_list_is_no_change)
 {
     uint64_t before = client_generation();
 
-    ib0->state.Reserved[0] = 1;
+    ib0->state.Reserved[1] = 1;
     adapter_report_state(ib0);
     adapter_set_addresses(ib0, OWN_IP " " OWN_IPV6);
     assert_int_equal(client_generation(), before);
@@ -104,8 +104,7 @@ static void flap(uint32_t times)
         ib0->state.Up = i % 2;
         core_provider.SetState(ib0->registration, &ib0->state);
     }
-    core_provider.Deliver();
-    system_wait(0);
+    adapter_deliver();
 }
 
 /* An id has 24 bits besides the interface's slot. */
@@ -131,7 +130,7 @@ TEST(a_bad_registration_is_refused)
 
     assert_int_equal(adapter_register(adapter), IBAT_INVALID);
     adapter->identity.Capabilities = IBAT_INTERFACE_SOLICITS;
-    assert_int_equal(core_provider.Register(&adapter->identity, NULL, NULL, &registration),
+    assert_int_equal(core_provider.Register2(&adapter->identity, NULL, NULL, &registration),
                      IBAT_INVALID);
     adapter->identity.LinkLayer = IBAT_LINK_ROCE; /* on an InfiniBand port */
     assert_int_equal(adapter_register(adapter), IBAT_INVALID);
@@ -208,7 +207,7 @@ TEST(taking_a_slot_changes_the_interface_that_had_it)
     wait = client_wait(rig.user, client_generation(), 4);
     set_gid(first, 3, "fd00:1::1");
     set_gid(second, 3, "fd00:2::1");
-    core_provider.Deliver();
+    adapter_deliver();
     changes = (const IBAT_CHANGE *)(wait->reply + sizeof(IBAT_CHANGES));
     assert_int_equal(REPLY(wait, IBAT_CHANGES).Count, 2);
     assert_int_equal(changes[0].Luid, first->identity.Luid);

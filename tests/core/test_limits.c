@@ -182,8 +182,9 @@ TEST(the_machine_has_a_quota_too)
     for (unsigned i = 0; i <= IBAT_MAX_PENDING; i++)
         assert_int_equal(client_wait(client_open(100 + i / 512), generation, 1)->status,
                          i < IBAT_MAX_PENDING ? CORE_PENDING : CORE_OVER_LIMIT);
-    adapter_set_link(ib0, false);
-    assert_int_equal(host.open_requests, IBAT_MAX_PENDING - 8); /* at DISPATCH_LEVEL */
+    core_provider.SetState(ib0->registration, &(IBAT_INTERFACE_STATE){0});
+    core_provider.Deliver();
+    assert_int_equal(host.open_requests, IBAT_MAX_PENDING); /* none completes at DISPATCH_LEVEL */
     system_wait(0);
     assert_int_equal(host.open_requests, 0);
 }

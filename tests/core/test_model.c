@@ -161,10 +161,7 @@ static void forget(unsigned a, uint32_t n, uint32_t address, bool endpoint)
     IBAT_GID gone = peer(n).Gid;
     IBAT_IP subject = peer_ip(address);
 
-    if (endpoint && address % 2) {
-        core_provider_2.RemoveMac(rig.adapters[a].registration, peer_mac(n).data);
-        model.views[a].knows[n] = false;
-    } else if (endpoint) {
+    if (endpoint) {
         core_provider.RemoveEndpoint(rig.adapters[a].registration, &gone);
         model.views[a].knows[n] = false;
     } else {
@@ -172,7 +169,7 @@ static void forget(unsigned a, uint32_t n, uint32_t address, bool endpoint)
         model.views[a].owner[address] = 0;
         model.views[a].solicited[address] = false;
     }
-    core_provider.Deliver();
+    adapter_deliver();
 }
 
 static void happen(uint64_t *seed)
@@ -202,7 +199,7 @@ TEST(answers_match_the_model_and_no_cached_one_goes_stale_unannounced)
         uint64_t seed = run;
 
         suite_restart();
-        adapter_add(1, 0x8001, RIG_HOOKED_2, OWN_IP);
+        adapter_add(1, 0x8001, RIG_CONFIRMING, OWN_IP);
         adapter_add(2, 0xffff, 0, "");
         model = (struct model){.wait = client_wait(rig.user, client_generation(), 2)};
         for (unsigned step = 0; step < 5000; step++) {

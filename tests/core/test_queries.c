@@ -91,8 +91,7 @@ TEST(a_query_that_is_outdated_in_flight_is_sent_again_at_once)
     system_wait(0);
     assert_int_equal(rig.query_count, 2);
     core_provider.SetEndpoint(ib0->registration, peer_mac(1).data, &moved, swap16(7));
-    core_provider.Deliver();
-    system_wait(0);
+    adapter_deliver();
     assert_int_equal(rig.query_count, 3);
 
     adapter_answer(1, IBAT_SA_FOUND, 101);

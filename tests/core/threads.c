@@ -101,6 +101,7 @@ static void *restart_adapters(void *unused)
             IpoibLinkDown(miniport.adapter);
             IpoibLinkUp(miniport.adapter, OWN_QPN, 0, &miniport_broadcast);
         }
+        IpoibPortWork(miniport.port);
         IpoibAdapterHalt(link.adapter);
         link.adapter = NULL;
     }
@@ -197,7 +198,7 @@ TEST(everything_at_once_breaks_no_rule)
     struct link link;
 
     rig_start();
-    miniport_create(miniport_port_config(&core_provider));
+    miniport_create(miniport_port_config(), &core_provider);
     open_link(&link, 0xffff, OWN_IP);
     miniport.adapter = link.adapter;
     clients_at_work = 2;

@@ -3,6 +3,7 @@
 #include "base/address.h"
 
 unsigned solicitations;
+const IBAT_PROVIDER *provider;
 
 static void IBAT_CALL on_solicit(void *context, const IBAT_IP *source, const IBAT_IP *target)
 {
@@ -18,13 +19,12 @@ IBAT_STATUS adapter_register(IBAT_REGISTRATION **adapter)
                                                      .Partition = 0xffff,
                                                      .LinkLayer = IBAT_LINK_INFINIBAND};
 
-    return driver_provider()->Register(&identity, &(IBAT_ADAPTER_CALLBACKS){on_solicit, NULL}, NULL,
-                                       adapter);
+    return provider->Register2(&identity, &(IBAT_ADAPTER_CALLBACKS_2){.Solicit = on_solicit}, NULL,
+                               adapter);
 }
 
 IBAT_STATUS adapter_link_up(IBAT_REGISTRATION *adapter)
 {
-    const IBAT_PROVIDER *provider = driver_provider();
     IBAT_ADDRESS address = {.Ip = ip_from_v4((UINT8[]){192, 0, 2, 1})};
     IBAT_STATUS status;
 
@@ -37,12 +37,23 @@ IBAT_STATUS adapter_link_up(IBAT_REGISTRATION *adapter)
     return status;
 }
 
+void get_provider(FILE_OBJECT *file)
+{
+    struct request request;
+
+    request_prepare(&request, file, IOCTL_IBAT_GET_PROVIDER, &(UINT32){2}, 4, sizeof(void *));
+    request.stack.MajorFunction = IRP_MJ_INTERNAL_DEVICE_CONTROL;
+    assert_status(request_send(&request), STATUS_SUCCESS);
+    provider = *(const IBAT_PROVIDER **)request.buffer;
+}
+
 FILE_OBJECT *start_and_open(void)
 {
     FILE_OBJECT *file;
 
     assert_status(driver_start(), STATUS_SUCCESS);
-    assert_status(file_open(IBAT_DEV_NAME, &file), STATUS_SUCCESS);
+    assert_status(file_open(IBAT_OWN_DEV_NAME, &file), STATUS_SUCCESS);
+    get_provider(file);
     return file;
 }
 

@@ -5,15 +5,19 @@
 #include "machine.h"
 #include "test.h"
 
+#include <iba/ibat_wdm.h>
+
 #define assert_status(status, expected) assert_int_equal((ULONG)(status), (ULONG)(expected))
 
+extern const IBAT_PROVIDER *provider;
 extern unsigned solicitations;
 
 IBAT_STATUS adapter_register(IBAT_REGISTRATION **adapter);
 /* At DISPATCH_LEVEL, as from a miniport's packet path. Its address is 192.0.2.1. */
 IBAT_STATUS adapter_link_up(IBAT_REGISTRATION *adapter);
 
-/* The driver, and its public device. */
+void get_provider(FILE_OBJECT *file);
+/* Starts the driver, opens its public device and gets the provider. */
 FILE_OBJECT *start_and_open(void);
 void close_and_stop(FILE_OBJECT *file);
 

@@ -72,22 +72,10 @@ void driver_stop(void)
     require_nothing_left();
 }
 
-any_function driver_export(const char *name)
-{
-    return image_export(image, name);
-}
-
 const WCHAR *logged_text(void)
 {
     return image_message(image, machine.logged_event,
                          (const WCHAR *[]){L"", machine.logged_string});
-}
-
-const IBAT_PROVIDER *driver_provider(void)
-{
-    __typeof__(IbatGetProvider) *get = (__typeof__(get))driver_export("IbatGetProvider");
-
-    return get(IBAT_PROVIDER_VERSION);
 }
 
 void require_passive_and_unlocked(void)

@@ -53,14 +53,12 @@ extern struct machine machine;
 
 /* ---- machine.c ---- */
 
-/* Maps a new copy of the image, as a miniport's import does before the driver starts. */
+/* Maps a new copy of the image. */
 void machine_boot(const char *path);
 void machine_shut_down(void);
 
 NTSTATUS driver_start(void);
 void driver_stop(void);
-const IBAT_PROVIDER *driver_provider(void);
-any_function driver_export(const char *name);
 /* The latest entry of the event log, as Event Viewer would put it into words. */
 const WCHAR *logged_text(void);
 

@@ -2,8 +2,6 @@
  * The WDM shell of the shipped driver. Every case also ends by checking that nothing is left. */
 #include "callers.h"
 
-#include <iba/ibat_wdm.h>
-
 static const char *image;
 
 static int boot(void **state)
@@ -40,19 +38,21 @@ static void tour(void)
 
     machine.parameters = parameters;
     SYSTEM(driver_start(), STATUS_SUCCESS);
-    SYSTEM(file_open(IBAT_DEV_NAME, &file), STATUS_SUCCESS);
+    SYSTEM(file_open(IBAT_OWN_DEV_NAME, &file), STATUS_SUCCESS);
+    get_provider(file);
     if (info_of(file).Settings.SaLimit != 5)
         assert_status(machine.logged_status, STATUS_INSUFFICIENT_RESOURCES);
     PROVIDER(adapter_register(&adapter));
     SYSTEM(request_send(prepare_wait(&wait, file, 48)), STATUS_PENDING);
     PROVIDER(adapter_link_up(adapter));
+    machine_wait(0);
     assert_status(request_status(&wait), STATUS_SUCCESS);
     assert_int_equal(wait.mapped[offsetof(IBAT_CHANGES, Ready)], 1);
 
     SYSTEM(request_send(prepare_query(&query, file)), STATUS_PENDING);
     machine_wait(300);
     assert_int_not_equal(solicitations, 0);
-    driver_provider()->Deregister(adapter);
+    provider->Deregister(adapter);
     machine_wait(0);
     assert_status(request_status(&query), STATUS_NETWORK_UNREACHABLE);
     close_and_stop(file);
@@ -116,6 +116,38 @@ static void a_taken_name_fails_the_start_and_is_logged(void **state)
     close_and_stop(start_and_open());
 }
 
+static bool has_winofed_name(void)
+{
+    FILE_OBJECT *file;
+
+    if (!NT_SUCCESS(file_open(IBAT_DEV_NAME, &file)))
+        return false;
+    assert_int_equal(info_of(file).NewestLegacyVersion, 6);
+    file_close(file);
+    return true;
+}
+
+static void register_and_leave(void)
+{
+    IBAT_REGISTRATION *adapter;
+
+    assert_int_equal(adapter_register(&adapter), IBAT_OK);
+    provider->Deregister(adapter);
+}
+
+static void the_old_name_is_left_free_until_an_interface_registers(void **state)
+{
+    FILE_OBJECT *file = start_and_open();
+
+    (void)state;
+    assert_false(has_winofed_name() || machine.old_link);
+    for (int adapters = 0; adapters < 2; adapters++) {
+        register_and_leave();
+        assert_true(has_winofed_name() && machine.old_link);
+    }
+    close_and_stop(file);
+}
+
 static void a_vendor_keeps_the_old_name_whichever_driver_starts_first(void **state)
 {
     static const struct {
@@ -131,13 +163,11 @@ static void a_vendor_keeps_the_old_name_whichever_driver_starts_first(void **sta
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
         machine.taken_name = vendors[i].device;
         machine.old_link = vendors[i].comes_first ? vendors[i].target : NULL;
-        assert_status(driver_start(), STATUS_SUCCESS);
-        if (vendors[i].comes_first)
-            assert_status(file_open(IBAT_DEV_NAME, &file), STATUS_OBJECT_NAME_NOT_FOUND);
-        else
+        file = start_and_open();
+        register_and_leave();
+        assert_int_equal(has_winofed_name(), !vendors[i].comes_first);
+        if (!vendors[i].comes_first)
             machine.old_link = vendors[i].target;
-        assert_status(file_open(IBAT_OWN_DEV_NAME, &file), STATUS_SUCCESS);
-        assert_int_equal(info_of(file).NewestLegacyVersion, 6);
         close_and_stop(file);
         assert_ptr_equal(machine.old_link, vendors[i].target);
     }
@@ -186,20 +216,17 @@ static void a_bad_setting_takes_its_default_and_is_logged(void **state)
     }
 }
 
-static void an_adapter_is_refused_unless_the_driver_runs_and_then_holds_it_loaded(void **state)
+static void an_adapter_holds_the_driver_loaded(void **state)
 {
+    FILE_OBJECT *file = start_and_open();
     IBAT_REGISTRATION *adapter;
 
     (void)state;
-    for (int run = 0; run < 2; run++) {
-        assert_int_equal(adapter_register(&adapter), IBAT_NOT_RUNNING);
-        driver_provider()->Deliver();
-        assert_status(driver_start(), STATUS_SUCCESS);
-        assert_int_equal(adapter_register(&adapter), IBAT_OK);
-        assert_int_equal(machine.files, 1);
-        driver_provider()->Deregister(adapter);
-        driver_stop();
-    }
+    assert_int_equal(adapter_register(&adapter), IBAT_OK);
+    file_close(file);
+    assert_int_equal(machine.files, 1);
+    provider->Deregister(adapter);
+    driver_stop();
 }
 
 static void only_kernel_code_is_given_the_provider(void **state)
@@ -209,10 +236,11 @@ static void only_kernel_code_is_given_the_provider(void **state)
         UINT32 version;
         ULONG room;
         NTSTATUS status;
-    } cases[] = {{IRP_MJ_DEVICE_CONTROL, 1, 8, STATUS_INVALID_DEVICE_REQUEST},
+    } cases[] = {{IRP_MJ_DEVICE_CONTROL, 2, 8, STATUS_INVALID_DEVICE_REQUEST},
+                 {IRP_MJ_INTERNAL_DEVICE_CONTROL, 1, 8, STATUS_REVISION_MISMATCH},
                  {IRP_MJ_INTERNAL_DEVICE_CONTROL, 3, 8, STATUS_REVISION_MISMATCH},
-                 {IRP_MJ_INTERNAL_DEVICE_CONTROL, 1, 2, STATUS_INVALID_PARAMETER},
-                 {IRP_MJ_INTERNAL_DEVICE_CONTROL, 1, 8, STATUS_SUCCESS}};
+                 {IRP_MJ_INTERNAL_DEVICE_CONTROL, 2, 2, STATUS_INVALID_PARAMETER},
+                 {IRP_MJ_INTERNAL_DEVICE_CONTROL, 2, 8, STATUS_SUCCESS}};
     FILE_OBJECT *file = start_and_open();
     struct request request;
 
@@ -223,20 +251,7 @@ static void only_kernel_code_is_given_the_provider(void **state)
         request.stack.MajorFunction = cases[i].function;
         assert_status(request_send(&request), cases[i].status);
     }
-    assert_ptr_equal(*(void **)request.buffer, driver_provider());
     close_and_stop(file);
-}
-
-static void mapped_as_a_library_it_starts_nothing_and_can_be_unmapped(void **state)
-{
-    NTSTATUS(NTAPI * initialize)(UNICODE_STRING *) = (void *)driver_export("DllInitialize");
-    NTSTATUS(NTAPI * unload)(void) = (void *)driver_export("DllUnload");
-
-    (void)state;
-    assert_true(initialize && unload);
-    assert_status(initialize(&(UNICODE_STRING){0}), STATUS_SUCCESS);
-    assert_false(machine_has_thread());
-    assert_status(unload(), STATUS_SUCCESS);
 }
 
 static void nothing_below_a_device_opens_and_only_one_takes_orders(void **state)
@@ -245,7 +260,7 @@ static void nothing_below_a_device_opens_and_only_one_takes_orders(void **state)
     struct request flush;
 
     (void)state;
-    assert_status(file_open(IBAT_DEV_NAME L"\\x", &control), STATUS_OBJECT_NAME_NOT_FOUND);
+    assert_status(file_open(IBAT_OWN_DEV_NAME L"\\x", &control), STATUS_OBJECT_NAME_NOT_FOUND);
     assert_status(file_open(IBAT_CONTROL_DEV_NAME, &control), STATUS_SUCCESS);
     request_prepare(&flush, public, IOCTL_IBAT_FLUSH, &(UINT32){1}, 4, 0);
     assert_status(request_send(&flush), STATUS_ACCESS_DENIED);
@@ -301,7 +316,7 @@ static void a_silent_neighbour_takes_three_seconds_by_the_kernels_clock(void **s
     assert_status(request_status(&query), STATUS_PENDING);
     machine_wait(20);
     assert_status(request_status(&query), STATUS_BAD_NETWORK_NAME);
-    driver_provider()->Deregister(adapter);
+    provider->Deregister(adapter);
     close_and_stop(file);
 }
 
@@ -313,12 +328,12 @@ int main(int count, char **words)
         CASE(each_call_to_the_kernel_may_fail),
         CASE(memory_cannot_be_executed_on_each_windows_that_can_forbid_it),
         CASE(a_taken_name_fails_the_start_and_is_logged),
+        CASE(the_old_name_is_left_free_until_an_interface_registers),
         CASE(a_vendor_keeps_the_old_name_whichever_driver_starts_first),
         CASE(settings_come_from_the_registry_and_missing_ones_are_no_error),
         CASE(a_bad_setting_takes_its_default_and_is_logged),
-        CASE(an_adapter_is_refused_unless_the_driver_runs_and_then_holds_it_loaded),
+        CASE(an_adapter_holds_the_driver_loaded),
         CASE(only_kernel_code_is_given_the_provider),
-        CASE(mapped_as_a_library_it_starts_nothing_and_can_be_unmapped),
         CASE(nothing_below_a_device_opens_and_only_one_takes_orders),
         CASE(a_request_ends_when_it_is_cancelled_or_its_handle_closes),
         CASE(a_wait_needs_a_buffer_and_locks_no_more_than_a_reply_can_fill),

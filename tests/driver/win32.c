@@ -27,11 +27,6 @@ any_function image_entry_point(void *image)
     return (any_function)(base + headers->OptionalHeader.AddressOfEntryPoint);
 }
 
-any_function image_export(void *image, const char *name)
-{
-    return (any_function)GetProcAddress(image, name);
-}
-
 const wchar_t *image_message(void *image, unsigned long id, const wchar_t **strings)
 {
     static wchar_t text[256];

@@ -8,7 +8,6 @@
 void *image_map(const char *path);
 void image_unmap(void *image);
 any_function image_entry_point(void *image);
-any_function image_export(void *image, const char *name);
 const wchar_t *image_message(void *image, unsigned long id, const wchar_t **strings);
 
 /* One more thread of control, which runs only from a resume to its next yield. */

@@ -211,7 +211,7 @@ static void report_state(struct input *input, struct adapter *adapter)
 
 static void report(struct input *input, IBAT_REGISTRATION *registration)
 {
-    uint32_t n = take_below(input, 4), kind = take_below(input, 7), other = take_below(input, 4);
+    uint32_t n = take_below(input, 4), kind = take_below(input, 6), other = take_below(input, 4);
     IBAT_ADDRESS some[2];
     IBAT_GID value = peer(n).Gid;
     struct bytes mac = peer_mac(kind == 1 ? other : n);
@@ -227,11 +227,9 @@ static void report(struct input *input, IBAT_REGISTRATION *registration)
         core_provider.Claim(registration, &some[0].Ip, n ? mac.data : NULL, other % 2);
     else if (kind == 4)
         core_provider.SetAddresses(registration, some, other % 3);
-    else if (kind == 5)
-        core_provider.SetGid(registration, other * 85 + n / 3, n ? &value : NULL, (uint8_t)n);
     else
-        core_provider_2.RemoveMac(registration, mac.data);
-    core_provider_2.Deliver();
+        core_provider.SetGid(registration, other * 85 + n / 3, n ? &value : NULL, (uint8_t)n);
+    core_provider.Deliver();
     kernel_unlock(LOCK_PORT);
 }
 
@@ -286,7 +284,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     rig_start();
     memset(handles, 0, sizeof(handles));
-    adapter_add(1, 0xffff, RIG_HOOKED_2, OWN_IP " " OWN_IPV6 " fe80::1%7");
+    adapter_add(1, 0xffff, RIG_CONFIRMING, OWN_IP " " OWN_IPV6 " fe80::1%7");
     adapter_add(1, 0x8001, 0, "192.0.2.11");
     adapter_add(3, 0xffff, RIG_HOOKED, OWN_IP);
     adapter_add_roce(2, 0);

@@ -89,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct input input = {data, size};
 
-    miniport_start_2(NULL);
+    miniport_start_full(NULL);
     while (input.left) {
         uint32_t act = take_below(&input, 12);
 

@@ -33,7 +33,7 @@ static void require_sound(uint16_t ethertype, const uint8_t *packet, size_t leng
 {
     struct bytes copy = bytes_of(packet, length);
 
-    REQUIRE(IpoibNeedsRewrite(ethertype, packet, length));
+    REQUIRE(IpoibNeedsRewriteEx(ethertype, packet, length));
     if (ethertype == ARP)
         return;
     REQUIRE(length == 40 + (size_t)(packet[4] << 8 | packet[5]));
@@ -57,7 +57,7 @@ static void rewrite(struct input *input)
             ? IpoibRewriteReceive(miniport.adapter, lid, ethertype, in, packet.length, out, &size)
             : IpoibRewriteSend(miniport.adapter, ethertype, in, packet.length, out, &size);
 
-    REQUIRE(IpoibNeedsRewrite(ethertype, in, packet.length) || status == IBAT_INVALID);
+    REQUIRE(IpoibNeedsRewriteEx(ethertype, in, packet.length) || status == IBAT_INVALID);
     REQUIRE(status != IBAT_TOO_SMALL || room < 2 * packet.length);
     REQUIRE(size <= room);
     if (status == IBAT_OK)

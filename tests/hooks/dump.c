@@ -28,7 +28,7 @@ static void print_rewritten(uint16_t ethertype, struct bytes packet)
 
 static void print_solicitation(IBAT_IP source, IBAT_IP target)
 {
-    recorder.callbacks_2.Solicit(recorder.context, &source, &target);
+    recorder.callbacks.Solicit(recorder.context, &source, &target);
     print_ipoib(miniport.sent_ethertype, miniport.sent);
 }
 
@@ -74,15 +74,15 @@ static void dump_sa(void)
         hex("0002 0001 0048 000b 64 00 ffff 00000001 00000000 80010000 00000001");
 
     for (uint32_t more = 0; more < 2; more++) {
-        recorder.callbacks_2.QueryPath(recorder.context, 0x01020304, &query,
-                                       more * (IBAT_PATH_SERVICE_ID | IBAT_PATH_QOS_CLASS));
+        recorder.callbacks.QueryPath(recorder.context, 0x01020304, &query,
+                                     more * (IBAT_PATH_SERVICE_ID | IBAT_PATH_QOS_CLASS));
         print(join(join(headers, miniport.mad), hex("00000000 0000")));
     }
 }
 
 int main(int argc, char **argv)
 {
-    miniport_start_2(&recorder_provider_2);
+    miniport_start_full(&recorder_provider);
     if (argc == 2 && !strcmp(argv[1], "sa"))
         dump_sa();
     else if (argc == 2 && !strcmp(argv[1], "dhcp"))

@@ -9,11 +9,11 @@ int suite_set_up(void **state)
     return 0;
 }
 
-int suite_set_up_2(void **state)
+int suite_set_up_full(void **state)
 {
     (void)state;
     memset(&recorder, 0, sizeof(recorder));
-    miniport_start_2(&recorder_provider_2);
+    miniport_start_full(&recorder_provider);
     recorder_take_calls();
     return 0;
 }

@@ -111,20 +111,22 @@ static void IBAT_CALL on_free_context(void *context, void *endpoint_context)
     miniport.freed_context = endpoint_context;
 }
 
-IPOIB_PORT_CONFIG miniport_port_config(const IBAT_PROVIDER *provider)
+IPOIB_PORT_CONFIG_2 miniport_port_config(void)
 {
-    return (IPOIB_PORT_CONFIG){.Size = sizeof(IPOIB_PORT_CONFIG),
-                               .PortNum = 1,
-                               .LinkLayer = IBAT_LINK_INFINIBAND,
-                               .CaGuid = gid("::2:c903:12:3455").unicast.interface_id,
-                               .PortGuid = gid(OWN_GID).unicast.interface_id,
-                               .Seed = 1,
-                               .Provider = provider,
-                               .Context = &miniport,
-                               .Allocate = allocate,
-                               .Free = release,
-                               .Lock = lock,
-                               .Unlock = unlock};
+    return (IPOIB_PORT_CONFIG_2){{.Size = sizeof(IPOIB_PORT_CONFIG_2),
+                                  .PortNum = 1,
+                                  .LinkLayer = IBAT_LINK_INFINIBAND,
+                                  .CaGuid = gid("::2:c903:12:3455").unicast.interface_id,
+                                  .PortGuid = gid(OWN_GID).unicast.interface_id,
+                                  .Seed = 1,
+                                  .Context = &miniport,
+                                  .Allocate = allocate,
+                                  .Free = release,
+                                  .Lock = lock,
+                                  .Unlock = unlock},
+                                 on_work,
+                                 on_open,
+                                 on_close};
 }
 
 IPOIB_ADAPTER_CONFIG miniport_adapter_config(uint16_t partition)
@@ -138,22 +140,18 @@ IPOIB_ADAPTER_CONFIG miniport_adapter_config(uint16_t partition)
                                   .SendMad = on_mad};
 }
 
-static void create(const IPOIB_PORT_CONFIG *config)
+void miniport_create(IPOIB_PORT_CONFIG_2 config, const IBAT_PROVIDER *provider)
 {
     const uint16_t pkeys[] = {swap16(0xffff), swap16(0x8001)};
     IBAT_GID own = gid(OWN_GID);
 
     memset(&miniport, 0, sizeof(miniport));
-    REQUIRE(IpoibPortCreate(config, &miniport.port) == IBAT_OK);
-    if (config->LinkLayer == IBAT_LINK_ROCE)
+    miniport.provider = provider;
+    REQUIRE(IpoibPortCreate(&config.Base, &miniport.port) == IBAT_OK);
+    if (config.Base.LinkLayer == IBAT_LINK_ROCE)
         return;
     IpoibPortSetAddress(miniport.port, &own, swap16(OWN_LID));
     REQUIRE(IpoibPortSetPKeys(miniport.port, pkeys, COUNT_OF(pkeys)) == IBAT_OK);
-}
-
-void miniport_create(IPOIB_PORT_CONFIG config)
-{
-    create(&config);
 }
 
 static IPOIB_ADAPTER *open_and_link(const IPOIB_ADAPTER_CONFIG *config)
@@ -172,21 +170,18 @@ IPOIB_ADAPTER *miniport_open(IPOIB_ADAPTER_CONFIG config)
 
 void miniport_start(const IBAT_PROVIDER *provider)
 {
-    miniport_create(miniport_port_config(provider));
+    miniport_create(miniport_port_config(), provider);
     miniport.adapter = miniport_open(miniport_adapter_config(0xffff));
 }
 
-void miniport_start_2(const IBAT_PROVIDER *provider)
+void miniport_start_full(const IBAT_PROVIDER *provider)
 {
-    IPOIB_PORT_CONFIG_2 port = {miniport_port_config(NULL), on_work, on_open, on_close};
     IPOIB_ADAPTER_CONFIG_2 adapter = {
         miniport_adapter_config(0xffff), on_join, on_leave, on_free_context, true, {0}};
 
-    port.Base.Size = sizeof(port);
     adapter.Base.Size = sizeof(adapter);
     adapter.Base.EndpointChanged = NULL;
-    create(&port.Base);
-    miniport.provider = provider;
+    miniport_create(miniport_port_config(), provider);
     miniport.adapter = open_and_link(&adapter.Base);
 }
 

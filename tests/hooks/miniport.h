@@ -18,7 +18,6 @@ struct miniport {
     IPOIB_ENDPOINT sent_to;
     uint16_t sent_ethertype;
 
-    /* With IPOIB_PORT_CONFIG_2. */
     const IBAT_PROVIDER *provider; /* what opening gives */
     bool provider_is_open, work_is_queued;
     bool holds_own_lock; /* a test sets it, and then only QueueWork may be called */
@@ -32,18 +31,18 @@ struct miniport {
 extern struct miniport miniport;
 extern const IBAT_GROUP miniport_broadcast;
 
-IPOIB_PORT_CONFIG miniport_port_config(const IBAT_PROVIDER *provider);
+IPOIB_PORT_CONFIG_2 miniport_port_config(void);
 /* The partition is in host order, and is the LUID too. */
 IPOIB_ADAPTER_CONFIG miniport_adapter_config(uint16_t partition);
 
 /* A port with OWN_GID, OWN_LID and the P_Keys 0xffff and 0x8001, and no adapter. */
-void miniport_create(IPOIB_PORT_CONFIG config);
+void miniport_create(IPOIB_PORT_CONFIG_2 config, const IBAT_PROVIDER *provider);
 /* An adapter whose link is up. */
 IPOIB_ADAPTER *miniport_open(IPOIB_ADAPTER_CONFIG config);
 /* Both, for the default partition. */
 void miniport_start(const IBAT_PROVIDER *provider);
-/* The same with IPOIB_PORT_CONFIG_2, and every callback but EndpointChanged. */
-void miniport_start_2(const IBAT_PROVIDER *provider);
+/* The same with IPOIB_ADAPTER_CONFIG_2, and every callback but EndpointChanged. */
+void miniport_start_full(const IBAT_PROVIDER *provider);
 /* Runs the work item, if it is queued. */
 void miniport_work(void);
 void miniport_stop(void);

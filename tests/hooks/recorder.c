@@ -21,7 +21,7 @@ static IBAT_STATUS report(const IBAT_REGISTRATION *registration, const char *cal
 }
 
 static IBAT_STATUS IBAT_CALL on_register(const IBAT_INTERFACE_IDENTITY *identity,
-                                         const IBAT_ADAPTER_CALLBACKS *callbacks, void *context,
+                                         const IBAT_ADAPTER_CALLBACKS_2 *callbacks, void *context,
                                          IBAT_REGISTRATION **registration)
 {
     IBAT_STATUS status = record("Register");
@@ -35,14 +35,6 @@ static IBAT_STATUS IBAT_CALL on_register(const IBAT_INTERFACE_IDENTITY *identity
     recorder.context = context;
     *registration = context;
     return IBAT_OK;
-}
-
-static IBAT_STATUS IBAT_CALL on_register_2(const IBAT_INTERFACE_IDENTITY *identity,
-                                           const IBAT_ADAPTER_CALLBACKS_2 *callbacks, void *context,
-                                           IBAT_REGISTRATION **registration)
-{
-    recorder.callbacks_2 = *callbacks;
-    return on_register(identity, &(IBAT_ADAPTER_CALLBACKS){0}, context, registration);
 }
 
 static void IBAT_CALL on_deregister(IBAT_REGISTRATION *registration)
@@ -115,22 +107,13 @@ static void IBAT_CALL on_path(IBAT_REGISTRATION *registration, UINT32 transactio
 
 static void IBAT_CALL on_deliver(void)
 {
-    REQUIRE(!kernel_holds_spin_lock());
-    record("Deliver");
-}
-
-static void IBAT_CALL on_deliver_2(void)
-{
     REQUIRE(miniport.provider_is_open);
     record("Deliver");
 }
 
-#define COMMON_CALLS \
-    on_register, on_deregister, on_state, on_addresses, on_gid, on_endpoint, on_removal, on_claim, \
-        on_path
-
-const IBAT_PROVIDER recorder_provider = {COMMON_CALLS, .Deliver = on_deliver};
-const IBAT_PROVIDER recorder_provider_2 = {COMMON_CALLS, on_deliver_2, .Register2 = on_register_2};
+const IBAT_PROVIDER recorder_provider = {NULL,    on_deregister, on_state,   on_addresses,
+                                         on_gid,  on_endpoint,   on_removal, on_claim,
+                                         on_path, on_deliver,    on_register};
 
 const char *recorder_take_calls(void)
 {

@@ -12,8 +12,7 @@ struct recorder {
     unsigned registered, endpoints_set, endpoints_removed;
 
     IBAT_INTERFACE_IDENTITY identity;
-    IBAT_ADAPTER_CALLBACKS callbacks;
-    IBAT_ADAPTER_CALLBACKS_2 callbacks_2;
+    IBAT_ADAPTER_CALLBACKS_2 callbacks;
     void *context;
     IBAT_INTERFACE_STATE state;
     IBAT_ADDRESS addresses[IBAT_MAX_ADDRESSES];
@@ -30,7 +29,7 @@ struct recorder {
 };
 
 extern struct recorder recorder;
-extern const IBAT_PROVIDER recorder_provider, recorder_provider_2;
+extern const IBAT_PROVIDER recorder_provider;
 
 /* The names of the calls since the last time, with spaces between. */
 const char *recorder_take_calls(void);

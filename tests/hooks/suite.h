@@ -6,12 +6,12 @@
 
 /* A case starts with the default partition up and registered, and must leave nothing behind. */
 #define CASE(name) cmocka_unit_test_setup_teardown(name, suite_set_up, suite_tear_down)
-#define CASE_2(name) cmocka_unit_test_setup_teardown(name, suite_set_up_2, suite_tear_down)
+#define CASE_FULL(name) cmocka_unit_test_setup_teardown(name, suite_set_up_full, suite_tear_down)
 
 #define assert_calls(names) assert_string_equal(recorder_take_calls(), names)
 
 int suite_set_up(void **state);
-int suite_set_up_2(void **state); /* with IPOIB_PORT_CONFIG_2 */
+int suite_set_up_full(void **state); /* with IPOIB_ADAPTER_CONFIG_2 */
 int suite_tear_down(void **state);
 
 int run_adapters(void);

@@ -23,11 +23,11 @@ static void assert_pkey(uint16_t pkey, uint16_t index)
 
 static void restart_as_roce(void)
 {
-    IPOIB_PORT_CONFIG config = miniport_port_config(&recorder_provider);
+    IPOIB_PORT_CONFIG_2 config = miniport_port_config();
 
-    config.LinkLayer = IBAT_LINK_ROCE;
+    config.Base.LinkLayer = IBAT_LINK_ROCE;
     miniport_stop();
-    miniport_create(config);
+    miniport_create(config, &recorder_provider);
 }
 
 static IPOIB_ADAPTER *open_vlan(uint16_t vlan)
@@ -91,8 +91,10 @@ TEST(peers_are_reported_again_when_the_pkey_returns)
     miniport_learn(peer(1));
     set_pkeys("8001 ffff");
     set_pkeys("8001");
+    miniport_work();
     assert_int_equal(recorder.endpoints_set, 1);
     set_pkeys("7fff");
+    miniport_work();
     assert_int_equal(recorder.endpoints_set, 2);
 }
 
@@ -124,20 +126,20 @@ TEST(traffic_flows_without_the_driver_which_later_learns_everything)
 TEST(the_driver_is_found_let_go_and_found_again_while_the_link_stays_up)
 {
     miniport_stop();
-    miniport_start_2(NULL);
+    miniport_start_full(NULL);
     assert_true(miniport.work_is_queued);
     assert_int_equal(IpoibPortWork(miniport.port), 1000);
     miniport_learn(peer(1));
 
     for (unsigned run = 1; run <= 2; run++) {
-        miniport.provider = &recorder_provider_2;
+        miniport.provider = &recorder_provider;
         recorder_refuse(NULL, IBAT_OK);
         assert_int_equal(IpoibPortWork(miniport.port), 0);
         assert_true(recorder.registered && recorder.state.Up);
         assert_int_equal(recorder.endpoints_set, run);
 
         miniport.work_is_queued = false;
-        recorder.callbacks_2.Release(recorder.context);
+        recorder.callbacks.Release(recorder.context);
         assert_true(miniport.work_is_queued && recorder.registered);
         recorder_refuse("Register", IBAT_NOT_RUNNING);
         for (int try = 0; try < 2; try++) {
@@ -161,12 +163,12 @@ TEST(only_a_miniport_that_consents_is_given_one_peer_to_ask)
         IBAT_IP source = ip(addresses[i][0]), target = ip(addresses[i][1]);
         struct bytes to_group;
 
-        recorder.callbacks_2.Solicit(recorder.context, &source, &target);
+        recorder.callbacks.Solicit(recorder.context, &source, &target);
         to_group = miniport.sent;
-        recorder.callbacks_2.Confirm(recorder.context, &source, &target, peer_mac(1).data);
+        recorder.callbacks.Confirm(recorder.context, &source, &target, peer_mac(1).data);
         assert_memory_equal(&miniport.sent_to, &asked, sizeof(asked));
         assert_bytes(miniport.sent, to_group);
-        recorder.callbacks_2.Confirm(recorder.context, &source, &target, peer_mac(2).data);
+        recorder.callbacks.Confirm(recorder.context, &source, &target, peer_mac(2).data);
     }
     assert_int_equal(miniport.sends, 4);
 
@@ -189,6 +191,20 @@ TEST(roce_adapters_share_a_vlan_if_their_macs_differ)
     assert_int_equal(IpoibAdapterOpen(miniport.port, &config, &second), IBAT_OK);
     assert_int_equal(recorder.registered, 2);
     IpoibAdapterHalt(second);
+}
+
+TEST(a_port_needs_a_work_item_and_takes_no_provider_of_its_own)
+{
+    IPOIB_PORT_CONFIG_2 configs[] = {miniport_port_config(), miniport_port_config(),
+                                     miniport_port_config(), miniport_port_config()};
+    IPOIB_PORT *port;
+
+    configs[0].Base.Size = sizeof(IPOIB_PORT_CONFIG);
+    configs[1].Base.Provider = &recorder_provider;
+    configs[2].QueueWork = NULL;
+    configs[3].CloseProvider = NULL;
+    for (size_t i = 0; i < COUNT_OF(configs); i++)
+        assert_int_equal(IpoibPortCreate(&configs[i].Base, &port), IBAT_INVALID);
 }
 
 TEST(a_bad_adapter_is_refused)
@@ -226,13 +242,13 @@ TEST(a_port_takes_adapters_and_pkeys_up_to_its_limits)
 
 TEST(creating_and_opening_may_lack_memory)
 {
-    IPOIB_PORT_CONFIG port_config = miniport_port_config(NULL);
+    IPOIB_PORT_CONFIG_2 port_config = miniport_port_config();
     IPOIB_ADAPTER_CONFIG config = miniport_adapter_config(0x8001);
     IPOIB_ADAPTER *adapter;
     IPOIB_PORT *port;
 
     kernel_fail(1);
-    assert_int_equal(IpoibPortCreate(&port_config, &port), IBAT_NO_MEMORY);
+    assert_int_equal(IpoibPortCreate(&port_config.Base, &port), IBAT_NO_MEMORY);
     kernel_fail(1);
     assert_int_equal(IpoibAdapterOpen(miniport.port, &config, &adapter), IBAT_NO_MEMORY);
     IpoibAdapterHalt(miniport_open(config));
@@ -308,8 +324,9 @@ int run_adapters(void)
         CASE(peers_are_reported_again_when_the_pkey_returns),
         CASE(traffic_flows_without_the_driver_which_later_learns_everything),
         CASE(the_driver_is_found_let_go_and_found_again_while_the_link_stays_up),
-        CASE_2(only_a_miniport_that_consents_is_given_one_peer_to_ask),
+        CASE_FULL(only_a_miniport_that_consents_is_given_one_peer_to_ask),
         CASE(roce_adapters_share_a_vlan_if_their_macs_differ),
+        CASE(a_port_needs_a_work_item_and_takes_no_provider_of_its_own),
         CASE(a_bad_adapter_is_refused),
         CASE(a_port_takes_adapters_and_pkeys_up_to_its_limits),
         CASE(creating_and_opening_may_lack_memory),

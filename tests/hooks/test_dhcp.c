@@ -83,12 +83,12 @@ TEST(a_damaged_message_gets_no_good_checksum)
     assert_int_equal(miniport_send(IPV4, dhcp_packet(request), NULL), IBAT_INVALID);
 }
 
-TEST(a_miniport_that_does_its_own_dhcp_is_not_sent_here)
+TEST(a_later_fragment_is_not_taken_for_dhcp)
 {
     struct bytes packet = dhcp_packet((struct dhcp){false, false, DHCP_ETHERNET, NULL, "ff", 1});
 
-    assert_false(IpoibNeedsRewrite(IPV4, packet.data, packet.length));
-    packet.data[7] = 1; /* a later fragment, whose first bytes are no ports */
+    assert_true(IpoibNeedsRewriteEx(IPV4, packet.data, packet.length));
+    packet.data[7] = 1; /* the fragment offset, so that the first bytes are no ports */
     assert_false(IpoibNeedsRewriteEx(IPV4, packet.data, packet.length));
 }
 
@@ -99,7 +99,7 @@ int run_dhcp(void)
         CASE(a_renewal_asks_for_no_broadcast),
         CASE(the_messages_of_other_hosts_pass_as_they_are),
         CASE(a_damaged_message_gets_no_good_checksum),
-        CASE(a_miniport_that_does_its_own_dhcp_is_not_sent_here),
+        CASE(a_later_fragment_is_not_taken_for_dhcp),
     };
 
     return cmocka_run_group_tests(dhcp, NULL, NULL);

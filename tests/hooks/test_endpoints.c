@@ -224,6 +224,7 @@ TEST(a_peer_may_send_from_any_lid_of_its_range)
     assert_int_equal(IpoibPortSetLmc(miniport.port, 8), IBAT_INVALID);
     assert_int_equal(IpoibPortSetLmc(miniport.port, 1), IBAT_OK);
     assert_int_equal(recorder.state.Lmc, 1);
+    miniport_work();
     miniport_learn(base);
     assert_bytes(mac_at(other.Lid), peer_mac(1));
     assert_bytes(source_mac(other), peer_mac(1));
@@ -248,10 +249,13 @@ TEST(no_lid_outlasts_its_subnet_manager)
             IpoibPortSetAddress(miniport.port, &own, swap16(OWN_LID + 1));
         else
             IpoibPortSetLmc(miniport.port, 2);
-        assert_int_equal(miniport.changes, 500);
         assert_int_equal(use(peer_mac(1)).Lid, 0);
         assert_int_equal(mac_at(peer(1).Lid).length, 0);
+        miniport_work();
+        assert_int_equal(miniport.changes, 500);
     }
+    assert_int_equal(use(hex("ffffffffffff")).Lid, 0);
+    IpoibLinkUp(miniport.adapter, OWN_QPN, 0, &miniport_broadcast);
     assert_int_equal(use(hex("ffffffffffff")).Lid, swap16(BROADCAST_LID));
 }
 
@@ -438,7 +442,7 @@ int run_endpoints(void)
         CASE(past_the_limit_of_one_gid_the_least_recently_heard_makes_room),
         CASE(a_peer_may_send_from_any_lid_of_its_range),
         CASE(no_lid_outlasts_its_subnet_manager),
-        CASE_2(a_context_ends_with_its_endpoint_and_comes_back_outside_the_callers_lock),
+        CASE_FULL(a_context_ends_with_its_endpoint_and_comes_back_outside_the_callers_lock),
         CASE(packets_of_peers_in_use_take_no_lock),
         CASE(groups_map_to_mgids),
         CASE(each_allocation_may_fail),

@@ -144,13 +144,13 @@ TEST(the_list_is_bounded_and_may_lack_memory)
 int run_groups(void)
 {
     const struct CMUnitTest groups[] = {
-        CASE_2(the_list_alone_gives_the_groups_that_a_mac_names_in_full),
-        CASE_2(every_version_of_igmp_and_mld_joins_and_leaves),
-        CASE_2(a_group_is_left_with_its_mac_though_the_stack_never_says_so),
-        CASE_2(two_groups_with_one_mgid_hold_it_until_both_are_left),
-        CASE_2(the_report_of_another_host_or_of_no_group_joins_nothing),
-        CASE_2(groups_are_joined_again_for_a_new_manager_link_or_scope),
-        CASE_2(the_list_is_bounded_and_may_lack_memory),
+        CASE_FULL(the_list_alone_gives_the_groups_that_a_mac_names_in_full),
+        CASE_FULL(every_version_of_igmp_and_mld_joins_and_leaves),
+        CASE_FULL(a_group_is_left_with_its_mac_though_the_stack_never_says_so),
+        CASE_FULL(two_groups_with_one_mgid_hold_it_until_both_are_left),
+        CASE_FULL(the_report_of_another_host_or_of_no_group_joins_nothing),
+        CASE_FULL(groups_are_joined_again_for_a_new_manager_link_or_scope),
+        CASE_FULL(the_list_is_bounded_and_may_lack_memory),
     };
 
     return cmocka_run_group_tests(groups, NULL, NULL);

@@ -10,12 +10,12 @@ static struct bytes mac_of(const char *text)
 
 static void restart_with(uint8_t mask, uint64_t seed)
 {
-    IPOIB_PORT_CONFIG config = miniport_port_config(&recorder_provider);
+    IPOIB_PORT_CONFIG_2 config = miniport_port_config();
 
-    config.GuidMask = mask;
-    config.Seed = seed;
+    config.Base.GuidMask = mask;
+    config.Base.Seed = seed;
     miniport_stop();
-    miniport_create(config);
+    miniport_create(config, &recorder_provider);
     miniport.adapter = miniport_open(miniport_adapter_config(0xffff));
 }
 
@@ -75,13 +75,13 @@ TEST(a_mask_never_gives_a_multicast_or_zero_mac)
 
 TEST(a_mask_needs_six_bits)
 {
-    IPOIB_PORT_CONFIG config = miniport_port_config(NULL);
+    IPOIB_PORT_CONFIG_2 config = miniport_port_config();
     IPOIB_PORT *port;
 
-    config.GuidMask = 0xe3;
-    assert_int_equal(IpoibPortCreate(&config, &port), IBAT_INVALID);
-    config.GuidMask = 0xf7;
-    assert_int_equal(IpoibPortCreate(&config, &port), IBAT_INVALID);
+    config.Base.GuidMask = 0xe3;
+    assert_int_equal(IpoibPortCreate(&config.Base, &port), IBAT_INVALID);
+    config.Base.GuidMask = 0xf7;
+    assert_int_equal(IpoibPortCreate(&config.Base, &port), IBAT_INVALID);
 }
 
 /* The value was worked out separately, in arbitrary precision. It must hold in every release. */

@@ -173,16 +173,16 @@ TEST(the_room_needed_is_exact)
         IBAT_OK);
 }
 
-TEST(only_arp_and_neighbour_discovery_need_rewriting)
+TEST(of_icmpv6_only_neighbour_discovery_and_mld_need_rewriting)
 {
     struct bytes packet = nd_packet(message_of(ND_NS, 0));
 
-    assert_true(IpoibNeedsRewrite(ARP, packet.data, 28));
-    assert_false(IpoibNeedsRewrite(0x0800, packet.data, packet.length));
-    assert_false(IpoibNeedsRewrite(IPV6, packet.data, 40));
+    assert_true(IpoibNeedsRewriteEx(ARP, packet.data, 28));
+    assert_false(IpoibNeedsRewriteEx(0x0800, packet.data, packet.length));
+    assert_false(IpoibNeedsRewriteEx(IPV6, packet.data, 40));
     for (unsigned type = 0; type < 256; type++) {
         packet.data[40] = (uint8_t)type;
-        assert_int_equal(IpoibNeedsRewrite(IPV6, packet.data, 48), type >= 133 && type <= 137);
+        assert_int_equal(IpoibNeedsRewriteEx(IPV6, packet.data, 48), type >= 133 && type <= 137);
     }
 }
 
@@ -235,7 +235,7 @@ int run_nd(void)
         CASE(a_damaged_header_is_refused),
         CASE(a_message_that_breaks_the_rfc_is_refused),
         CASE(the_room_needed_is_exact),
-        CASE(only_arp_and_neighbour_discovery_need_rewriting),
+        CASE(of_icmpv6_only_neighbour_discovery_and_mld_need_rewriting),
         CASE(every_message_survives_the_round_trip_among_other_options),
     };
 

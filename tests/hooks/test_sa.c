@@ -6,7 +6,7 @@ static struct bytes reply_to_query(uint16_t status)
     IBAT_PATH_RECORD query = {
         .DestinationGid = peer(1).Gid, .SourceGid = gid(OWN_GID), .PKey = swap16(0x7fff)};
 
-    recorder.callbacks.QueryPath(recorder.context, 0x01020304, &query);
+    recorder.callbacks.QueryPath(recorder.context, 0x01020304, &query, 0);
     return sa_reply(miniport.mad.data, status, 101);
 }
 
@@ -39,7 +39,7 @@ TEST(a_service_id_and_a_qos_class_are_sent_only_if_asked_for)
     IBAT_PATH_RECORD query = {.ServiceId = 0x0807060504030201, .QosAndSl = swap16(0xabcd)};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        recorder.callbacks_2.QueryPath(recorder.context, 1, &query, cases[i].fields);
+        recorder.callbacks.QueryPath(recorder.context, 1, &query, cases[i].fields);
         assert_bytes(bytes_of(miniport.mad.data + 54, 10), hex(cases[i].mask_and_service));
         assert_bytes(bytes_of(miniport.mad.data + 56 + 52, 2), hex(cases[i].qos));
     }
@@ -98,7 +98,7 @@ int run_sa(void)
 {
     const struct CMUnitTest sa[] = {
         CASE(a_query_asks_for_one_reversible_path_in_the_partition),
-        CASE_2(a_service_id_and_a_qos_class_are_sent_only_if_asked_for),
+        CASE(a_service_id_and_a_qos_class_are_sent_only_if_asked_for),
         CASE(a_record_is_passed_on_whole),
         CASE(a_status_needs_no_record),
         CASE(a_reply_to_something_else_goes_no_further),

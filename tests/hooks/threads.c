@@ -40,7 +40,7 @@ TEST(no_answer_is_torn_or_older_than_a_change_that_has_returned)
     _Atomic unsigned reads = 0;
     pthread_t readers[2];
 
-    miniport_start_2(NULL);
+    miniport_start_full(NULL);
     for (uint32_t n = 1; n <= PEERS; n++)
         miniport_learn(restarted(n, 0));
     for (size_t i = 0; i < COUNT_OF(readers); i++)

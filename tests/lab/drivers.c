@@ -96,6 +96,7 @@ static void winofed_3_takes_the_link_from_ibat_sys_and_serves_version_6(void **s
 {
     (void)state;
     lab_do("lab set '" IB0 " driver=none' && wine net start ibat >/dev/null");
+    lab_do("lab set '" IB0 " driver=hooks'");
     assert_int_equal(ASK(IOCTL_IBAT_GET_INFO, 4, sizeof(IBAT_DRIVER_INFO), 1), 0);
     lab_do("lab set '" IB0 " driver=winofed3' && lab set '" ETH0 " driver=winofed3'");
     assert_int_equal(ask_ibat_sys(), 0);

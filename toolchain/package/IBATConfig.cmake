@@ -1,7 +1,6 @@
 # find_package(IBAT) gives these, for the project's architecture and linker:
 #   IBAT::ibat     ibat.dll
-#   IBAT::hooks    the library for a miniport, which also links
-#   IBAT::driver   ibat.sys
+#   IBAT::hooks    the library for a miniport
 #   IBAT::headers  the headers alone
 #   IBAT::winofed21, IBAT::winofed32  ibat.dll, with the headers of that release of WinOFED
 if(TARGET IBAT::ibat)
@@ -29,14 +28,11 @@ function(_ibat_import)
 
   add_library(IBAT::headers INTERFACE IMPORTED)
   add_library(IBAT::ibat SHARED IMPORTED)
-  add_library(IBAT::driver SHARED IMPORTED)
   add_library(IBAT::hooks STATIC IMPORTED)
-  set_target_properties(IBAT::headers IBAT::ibat IBAT::driver IBAT::hooks PROPERTIES
+  set_target_properties(IBAT::headers IBAT::ibat IBAT::hooks PROPERTIES
     INTERFACE_INCLUDE_DIRECTORIES "${root}/include")
   set_target_properties(IBAT::ibat PROPERTIES
     IMPORTED_LOCATION "${root}/bin/${arch}/ibat.dll" IMPORTED_IMPLIB "${prefix}ibat${import}")
-  set_target_properties(IBAT::driver PROPERTIES
-    IMPORTED_LOCATION "${root}/bin/${arch}/ibat.sys" IMPORTED_IMPLIB "${prefix}ibat_sys${import}")
   set_target_properties(IBAT::hooks PROPERTIES IMPORTED_LOCATION "${prefix}ipoib_hooks${static}")
   _ibat_winofed_targets("${root}/include/winofed")
 endfunction()

@@ -48,26 +48,33 @@ static IPOIB_ENDPOINT endpoint_of(uint32_t peer)
     return endpoint;
 }
 
+/* Nothing that is measured here leaves work for later. */
+static void IBAT_CALL queue_work(void *context)
+{
+    (void)context;
+}
+
 static IPOIB_ADAPTER *open_adapter(void)
 {
     static const UINT16 default_partition = 0xffff;
     IBAT_GID gid = endpoint_of(UINT32_MAX).Gid;
-    IPOIB_PORT_CONFIG port_config = {.Size = sizeof(port_config),
-                                     .PortNum = 1,
-                                     .LinkLayer = IBAT_LINK_INFINIBAND,
-                                     .CaGuid = gid.unicast.interface_id,
-                                     .PortGuid = gid.unicast.interface_id,
-                                     .Context = &lock,
-                                     .Allocate = allocate,
-                                     .Free = release,
-                                     .Lock = enter,
-                                     .Unlock = leave};
+    IPOIB_PORT_CONFIG_2 port_config = {{.Size = sizeof(port_config),
+                                        .PortNum = 1,
+                                        .LinkLayer = IBAT_LINK_INFINIBAND,
+                                        .CaGuid = gid.unicast.interface_id,
+                                        .PortGuid = gid.unicast.interface_id,
+                                        .Context = &lock,
+                                        .Allocate = allocate,
+                                        .Free = release,
+                                        .Lock = enter,
+                                        .Unlock = leave},
+                                       .QueueWork = queue_work};
     IPOIB_ADAPTER_CONFIG config = {.Size = sizeof(config), .PKey = default_partition};
     IPOIB_ADAPTER *adapter;
     IPOIB_PORT *port;
 
     InitializeCriticalSection(&lock);
-    if (IpoibPortCreate(&port_config, &port) || IpoibAdapterOpen(port, &config, &adapter))
+    if (IpoibPortCreate(&port_config.Base, &port) || IpoibAdapterOpen(port, &config, &adapter))
         give_up("opening an adapter", E_FAIL);
     IpoibPortSetAddress(port, &gid, swap16(1));
     IpoibPortSetPKeys(port, &default_partition, 1);

@@ -38,6 +38,5 @@ target_compile_definitions(kernel_headers PRIVATE IBAT_IOCTL_VERSION=6)
 # The library that the package's compiler made must suit this one's linker too.
 add_library(miniport MODULE winofed/kernel.c)
 target_include_directories(miniport SYSTEM PRIVATE ${DDK})
-target_link_libraries(miniport PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,IBAT::hooks>" IBAT::driver
-                      ntoskrnl gcc)
+target_link_libraries(miniport PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,IBAT::hooks>" ntoskrnl gcc)
 target_link_options(miniport PRIVATE -nostdlib -Wl,--subsystem,native,--entry,0)
