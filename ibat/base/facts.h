@@ -3,8 +3,8 @@
 #ifndef BASE_FACTS_H
 #define BASE_FACTS_H
 
+#include "base/adapter_key.h"
 #include "base/addressing.h"
-#include "base/saved.h"
 
 /* ---- Finding an array's rows by IP address ---- */
 
@@ -71,15 +71,6 @@ struct ip_route {
     bool connected;
 };
 
-/* *NetworkDirectTechnology, in an adapter's registry key. */
-enum technology {
-    TECHNOLOGY_UNSAID,
-    TECHNOLOGY_IWARP,
-    TECHNOLOGY_INFINIBAND,
-    TECHNOLOGY_ROCE_V1,
-    TECHNOLOGY_ROCE_V2
-};
-
 /* A network adapter that is present. */
 struct adapter {
     char name[ADAPTER_NAME_SIZE];
@@ -87,10 +78,11 @@ struct adapter {
     uint32_t index, mtu;
     uint8_t mac[IBAT_MAC_LEN];
     bool up;
-    /* From its registry key, and zero where that is silent: */
-    bool has_network_direct, rdma_enabled;
-    uint32_t technology, vlan, roce_frame_size;
-    IBAT_NOT_RDMA not_rdma; /* set by the back end that turns it down */
+    struct adapter_key key;
+    /* Why it is no RDMA interface. With a fault, it is meant to be one: */
+    IBAT_NOT_RDMA not_rdma;
+    IBAT_REASON fault;
+    uint32_t fault_detail;
 };
 
 struct ip_tables {
@@ -110,6 +102,10 @@ struct rdma_interface {
     uint32_t capabilities; /* those of info.Identity that the back end can use */
     uint32_t index;        /* snapshot_join finds it, if the back end does not know it */
     uint16_t port_pkey;    /* a vendor's version 5: that of the port's first interface */
+    /* Of a declared InfiniBand port, and otherwise zero: */
+    const struct saved_port *declared;
+    uint16_t listing; /* that of its fabric, if that is known */
+    uint8_t path_mtu; /* for static paths */
 };
 
 enum {
@@ -126,14 +122,15 @@ enum {
     INTERFACE_SEES_PKEY_TABLE = 0x40000, /* so a PKeyIndex of IBAT_NO_INDEX means "no member" */
     INTERFACE_FINDS_PATHS = 0x80000,     /* to any GID, by find_paths */
     INTERFACE_NAMES_BY_PATH = 0x100000,  /* path_to_neighbour names a peer, and gives its path */
-    INTERFACE_IPV4_ONLY = 0x200000
+    INTERFACE_IPV4_ONLY = 0x200000,
+    INTERFACE_ONE_GID_TYPE = 0x400000, /* RoCE: the version that it lacks will not come later */
+    INTERFACE_PUBLIC_CAPABILITIES = 0xffff
 };
 
-/* Only ibat.sys sees the port's P_Key table. */
 static inline bool rdma_is_active(const struct rdma_interface *rdma)
 {
-    return rdma->capabilities & INTERFACE_NOT_OURS ? rdma->info.State.Up
-                                                   : state_is_active(&rdma->info.State);
+    return rdma->capabilities & INTERFACE_SEES_PKEY_TABLE ? state_is_active(&rdma->info.State)
+                                                          : rdma->info.State.Up;
 }
 
 /* In IBAT_LOOKUP.Found, a back end's reason why it cannot name a peer. */
@@ -153,9 +150,8 @@ struct ports {
     struct rdma_interface *interfaces; /* oldest first */
     struct rdma_address *addresses;    /* in the order of their interfaces */
     IBAT_GID_ENTRY *gids;
-    IBAT_MAPPING *mappings;    /* ibat.sys's, by address, if other back ends have use for them */
     const struct saved *saved; /* or NULL */
-    size_t interface_count, address_count, gid_count, mapping_count;
+    size_t interface_count, address_count, gid_count;
     IBAT_REASON absent; /* why no back end knows an RDMA interface, if none does */
     bool has_driver;
     IBAT_SETTINGS settings;

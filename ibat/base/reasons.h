@@ -3,7 +3,8 @@
  * A row holds the name after IBAT_REASON_, the word in ibatctl's JSON, the HRESULT, the earliest
  * step that a trace can blame, the sentence of IbatDescribe, and the cure that ibatctl prints. In a
  * sentence, $s, $d, $h, $m, $i, $p and $e stand for the source, the destination, the next hop, its
- * MAC, the interface, the P_Key and the result's Detail. */
+ * MAC, the interface, the P_Key and the result's Detail. $k and $n are the registry value that the
+ * Detail names and its number, and $o is the RoCE version that the Detail is not. */
 #ifndef BASE_REASONS_H
 #define BASE_REASONS_H
 
@@ -32,7 +33,7 @@
       "Use IPv4, or Windows Server 2008 or later.") \
     X(NO_DRIVER, "no_driver", IBAT_E_NO_DRIVER, SOURCE, \
       "No RDMA interface is known: ibat.sys is not running, and no other back end has one.", \
-      "As an administrator, run ibatctl attach --persistent for an InfiniBand or RoCE interface," \
+      "As an administrator, run ibatctl attach for an InfiniBand or RoCE interface," \
       " or Enable-NetAdapterRdma for a RoCE adapter, or ibatctl install for a miniport with " \
       "hooks.") \
     X(DRIVER_VERSION, "driver_version", IBAT_E_VERSION, SOURCE, \
@@ -95,8 +96,9 @@
       "Delete a static or stale entry for the peer (arp -d), or map its address with ibatctl " \
       "load.") \
     X(NOT_MAPPED, "not_mapped", IBAT_E_NO_PATH, NEIGHBOUR, \
-      "$d has no static mapping, and $i was attached without hooks, so it resolves only static" \
-      " mappings and loopback.", "Map the peer's address to its GID with ibatctl load.") \
+      "$d has no static mapping, and with no fabric listing $i resolves only static mappings " \
+      "and loopback.", \
+      "Load the output of ibnetdiscover, or map the peer's address to its GID, with ibatctl load.") \
     X(NO_PATH, "no_path", IBAT_E_NO_PATH, PATH, "There is no path to $d in partition $p from $i.", \
       "Check that the peer's port is active in this subnet, and that one of the two is a full " \
       "member of the partition.") \
@@ -113,11 +115,11 @@
     X(SYSTEM, "system", E_FAIL, SOURCE, "A call to Windows failed.", \
       "Ask again. If it lasts, ibatctl explain shows the step.") \
     X(NOT_LISTED, "not_listed", IBAT_E_NO_PATH, GID, \
-      "No port of the saved fabric listing has the MAC $m, which $h has on $i.", \
-      "Load a new listing from ibnetdiscover with ibatctl load --persistent, or map the peer.") \
+      "The listing of this fabric has no port with the MAC $m, which $h has on $i.", \
+      "Load a new listing from ibnetdiscover with ibatctl load, or map the peer.") \
     X(AMBIGUOUS_MAC, "ambiguous_mac", IBAT_E_NO_PATH, GID, \
       "Two ports of the saved fabric listing would have the MAC $m, which $h has on $i.", \
-      "Map the peer's address to its GID with ibatctl load --persistent.") \
+      "Map the peer's address to its GID with ibatctl load.") \
     X(BAD_SAVED_DATA, "bad_saved_data", IBAT_E_BAD_DATA, SOURCE, \
       "The saved data, System32\\drivers\\etc\\ibat.dat, is damaged or is a later release's.", \
       "Restore the file; or move it away, and attach and load again.") \
@@ -149,7 +151,28 @@
       "Ask again, or allow more time.") \
     X(SAVED_DATA_BUSY, "saved_data_busy", IBAT_E_BUSY, SOURCE, \
       "Another program keeps the saved data, System32\\drivers\\etc\\ibat.dat, from being read.", \
-      "Ask again once the backup or virus scan has passed, or exclude the file from it.")
+      "Ask again once the backup or virus scan has passed, or exclude the file from it.") \
+    X(BAD_KEY_VALUE, "bad_key_value", IBAT_E_NOT_RDMA, SOURCE, \
+      "The value $k in the registry key of $i is not a number in its range.", \
+      "Set it again with Set-NetAdapterAdvancedProperty, or remove it.") \
+    X(KEY_CONTRADICTS, "key_contradicts", IBAT_E_NOT_RDMA, SOURCE, \
+      "The registry key of $i has $k = $n, which contradicts how it is attached.", \
+      "Change that setting of the adapter, or detach the interface and attach it as it is.") \
+    X(PORT_NOT_LISTED, "port_not_listed", IBAT_E_NOT_RDMA, SOURCE, \
+      "No saved fabric listing has a port with the MAC of $i, so its GUID is unknown.", \
+      "Load a new listing from ibnetdiscover with ibatctl load, or attach the interface with " \
+      "--guid.") \
+    X(PORT_AMBIGUOUS, "port_ambiguous", IBAT_E_NOT_RDMA, SOURCE, \
+      "Two listed ports would have the MAC of $i, so its GUID is unknown.", \
+      "Attach the interface with --guid.") \
+    X(WRONG_GUID, "wrong_guid", IBAT_E_NOT_RDMA, SOURCE, \
+      "The MAC of $i does not belong to the GUID that it was attached with: the adapter was " \
+      "replaced, its MAC was changed, or the GUID is another port's.", \
+      "Attach the interface with the right --guid, and with --force if its MAC is overridden. Or " \
+      "detach it and attach it with none, to have the fabric listing name its port.") \
+    X(WRONG_GID_TYPE, "wrong_gid_type", IBAT_E_NOT_RDMA, GID, \
+      "RoCE v$o was asked for, but $i runs RoCE v$e.", \
+      "Leave the version open, or change the adapter's NetworkDirectTechnology.")
 /* clang-format on */
 
 #endif

@@ -40,8 +40,8 @@ struct saved_port {
     uint16_t vlan;       /* or IBAT_UNTAGGED */
     uint8_t port_number, link_layer;
     /* From here on, version 1 has zeros or nothing. */
-    uint8_t mac[IBAT_MAC_LEN]; /* the interface's, when the GUID was stated */
-    uint8_t is_forced;         /* the GUID need not give that MAC */
+    uint8_t mac[IBAT_MAC_LEN]; /* the interface's, when the GUID was forced */
+    uint8_t is_forced;         /* the GUID need not give that MAC, but holds only while it lasts */
     uint8_t has_static_paths;  /* the listing's LIDs are pinned, and the partition has this SL */
     uint8_t sl;
     uint8_t gid_type; /* RoCE */
@@ -57,7 +57,7 @@ struct listed_port {
     /* From here on, version 1 has nothing. */
     uint64_t ca_guid;
     uint32_t loaded_at; /* the listing, in seconds since 1970 */
-    uint16_t listing;   /* the same for all the ports of a listing, and for no others */
+    uint16_t listing;   /* its number, from 1 */
     uint8_t port_number;
     uint8_t shares_lid; /* with another port of its listing */
 };
@@ -145,7 +145,7 @@ static inline size_t saved_upgraded_size(struct saved header)
 }
 
 /* Copies a whole file of either version into zeroed room, as this version. Each record of version 1
- * is the start of today's, so its listed ports become listing 0, of an unknown age. The checksum
+ * is the start of today's, so its listed ports become listing 1, of an unknown age. The checksum
  * stays the file's own, and so goes on naming that file. */
 static inline void saved_upgrade(const struct saved *file, struct saved *upgraded)
 {
@@ -158,8 +158,10 @@ static inline void saved_upgrade(const struct saved *file, struct saved *upgrade
         memcpy(&saved_ports(upgraded)[i], (const char *)(file + 1) + i * port_size, port_size);
     memcpy(saved_mappings(upgraded), saved_mappings(file),
            file->mapping_count * sizeof(IBAT_MAPPING));
-    for (size_t i = 0; i < 2 * (size_t)file->listed_count; i++)
+    for (size_t i = 0; i < 2 * (size_t)file->listed_count; i++) {
+        saved_by_mac(upgraded)[i].listing = 1;
         memcpy(&saved_by_mac(upgraded)[i], listed + i * listed_size, listed_size);
+    }
 }
 
 /* ---- The orders of the arrays, for qsort and bsearch ---- */

@@ -14,13 +14,18 @@
 #define IBAT_SET_QOS_CLASS 0x40
 
 /* Further capabilities of an interface, which name its back end. With none of the first three that
- * is ibat.sys. Other back ends give 0 for a GUID, LID, port number, rate or partition that they
+ * is ibat.sys. Other back ends give 0 for a LID, port number, rate or partition that they
  * cannot know, and IBAT_NO_INDEX for an index. */
 #define IBAT_INTERFACE_VENDOR_V5 0x100 /* a vendor's IBAT device, as in WinOFED 2 */
 #define IBAT_INTERFACE_VENDOR_V6 0x200 /* as in WinOFED 3.2 */
-#define IBAT_INTERFACE_NO_DRIVER 0x400 /* its registry key or, if DECLARED, a saved attach */
+#define IBAT_INTERFACE_NO_DRIVER 0x400 /* its registry key or, if DECLARED, ibatctl attach */
 #define IBAT_INTERFACE_LISTED 0x800    /* its peers are named from a saved fabric listing */
 #define IBAT_INTERFACE_ROCE_V1 0x1000  /* it has no RoCE v2 */
+
+/* Where a CaGuid or PortGuid is unknown, an id stands in that every call here accepts. It is never
+ * 0 and lasts across restarts, but no hardware has it: it starts with the bytes 03 49 42. */
+#define IBAT_MADE_UP_ID 0x424903
+#define IBAT_ID_IS_MADE_UP(id) (((id)&0xffffff) == IBAT_MADE_UP_ID)
 
 typedef enum IBAT_STEP {
     IBAT_STEP_SOURCE,
@@ -53,7 +58,7 @@ typedef enum IBAT_NOT_RDMA {
     IBAT_NOT_RDMA_DISABLED,
     IBAT_NOT_RDMA_IWARP,
     IBAT_NOT_RDMA_UNDECLARED, /* its registry key names no technology */
-    IBAT_NOT_RDMA_UNATTACHED  /* InfiniBand, whose key has no GUID */
+    IBAT_NOT_RDMA_UNATTACHED  /* InfiniBand, which needs ibatctl attach */
 } IBAT_NOT_RDMA;
 
 /* What one resolution did. */
@@ -139,7 +144,13 @@ typedef enum IBAT_REASON {
     IBAT_REASON_DEVICE_PKEY,
     IBAT_REASON_DEVICE_TIMEOUT,
     IBAT_REASON_SLOW_SYSTEM,
-    IBAT_REASON_SAVED_DATA_BUSY
+    IBAT_REASON_SAVED_DATA_BUSY,
+    IBAT_REASON_BAD_KEY_VALUE,
+    IBAT_REASON_KEY_CONTRADICTS,
+    IBAT_REASON_PORT_NOT_LISTED,
+    IBAT_REASON_PORT_AMBIGUOUS,
+    IBAT_REASON_WRONG_GUID,
+    IBAT_REASON_WRONG_GID_TYPE
 } IBAT_REASON;
 
 /* What a change has altered. Later releases append to this. */

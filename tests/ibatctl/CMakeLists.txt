@@ -9,6 +9,7 @@ if(WIN32)
   set(ibatctl ${PROJECT_SOURCE_DIR}/tools/ibatctl)
   ibat_unit_test(ibatctl_adapters SOURCES adapters.c ${ibatctl}/output/console.c
                  ${ibatctl}/system/machine.c
+                 ${PROJECT_SOURCE_DIR}/ibat/dll/windows/class_key.c
                  LIBRARIES ibatctl_formats)
 endif()
 if(IBAT_ARCH STREQUAL x64)

@@ -71,8 +71,9 @@ static void values_read_as_the_fabrics_tools_write_them(void **state)
     static const char *const guids[] = {"0x0002C90300000101", "0002:c903:0000:0101",
                                         "0x2c90300000101", "2c90300000101",
                                         "00:02:c9:03:00:00:01:01"};
-    static const char *const slips[] = {"0002c903000001011", "0002c9030000101", "e41d2d000101",
-                                        "2:c903:0000:0101"};
+    static const char *const slips[] = {
+        "0002c903000001011", "0002c9030000101",         "e41d2d000101",
+        "2:c903:0000:0101",  "fec0:0:0:a:2:c903:0:101", "fe80::0002:c903:0101"};
     static const char *const prefixes[] = {"fec0:0:0:b::", "fec0:0:0:b::/64", "0xfec000000000000b",
                                            "fec0:0000:0000:000b"};
     static const struct {

@@ -101,21 +101,21 @@ struct rdma_interface *host_add(struct nic nic)
     uint16_t pkey = swap16(nic.partition ? nic.partition : 0xffff), slot = 2;
     struct rdma_interface *rdma = &interfaces[host.ports.interface_count];
 
-    *rdma =
-        (struct rdma_interface){.capabilities = nic.capabilities,
-                                .info = {.Id = nic.index,
-                                         .Identity = {.PortGuid = guid,
-                                                      .Luid = nic.index,
-                                                      .Mac = {2, 0, 0, 0, 1, (uint8_t)nic.index},
-                                                      .Vlan = nic.vlan ? nic.vlan : IBAT_UNTAGGED,
-                                                      .Partition = pkey_as_full_member(pkey),
-                                                      .LinkLayer = nic.link},
-                                         .State = {.Gid.unicast = {0x80fe, guid},
-                                                   .PKey = pkey,
-                                                   .PKeyIndex = nic.no_pkey ? IBAT_NO_INDEX : 0,
-                                                   .Up = !nic.down,
-                                                   .Group.Scope = 2,
-                                                   .Ethernet.Mtu = nic.mtu ? nic.mtu : 1500}}};
+    *rdma = (struct rdma_interface){
+        .capabilities = nic.capabilities | (nic.no_pkey ? INTERFACE_SEES_PKEY_TABLE : 0),
+        .info = {.Id = nic.index,
+                 .Identity = {.PortGuid = guid,
+                              .Luid = nic.index,
+                              .Mac = {2, 0, 0, 0, 1, (uint8_t)nic.index},
+                              .Vlan = nic.vlan ? nic.vlan : IBAT_UNTAGGED,
+                              .Partition = pkey_as_full_member(pkey),
+                              .LinkLayer = nic.link},
+                 .State = {.Gid.unicast = {0x80fe, guid},
+                           .PKey = pkey,
+                           .PKeyIndex = nic.no_pkey ? IBAT_NO_INDEX : 0,
+                           .Up = !nic.down,
+                           .Group.Scope = 2,
+                           .Ethernet.Mtu = nic.mtu ? nic.mtu : 1500}}};
     host.ports.interface_count += nic.link != 0;
     for (const char *text = nic.addresses; *text; text += strspn(text, " "), slot += 2) {
         add_address(&nic, text, slot);

@@ -138,14 +138,15 @@ bool scoped_ip_parse(const char *text, IBAT_ADDRESS *address)
     return true;
 }
 
-/* Exactly so many bytes in hexadecimal, with any colons, after so many zeros that were left out. */
+/* Exactly so many bytes in hexadecimal, with a colon between any two, after so many zeros that were
+ * left out. */
 static bool read_bytes(const char *text, size_t zeros, uint8_t *bytes, size_t size)
 {
     size_t digits = zeros;
 
     memset(bytes, 0, size);
     for (; *text; text++) {
-        if (*text == ':')
+        if (*text == ':' && digits % 2 == 0 && text[1] != ':')
             continue;
         if (digit_value(*text) < 0 || digits == 2 * size)
             return false;

@@ -10,7 +10,8 @@ target_link_libraries(ibatctl_formats PUBLIC tools_common)
 
 if(WIN32)
   file(GLOB sources CONFIGURE_DEPENDS commands/*.c output/*.c system/*.c)
-  add_executable(ibatctl main.c files/file.c ${sources})
+  add_executable(ibatctl main.c files/file.c ${sources}
+                 ${PROJECT_SOURCE_DIR}/ibat/dll/windows/class_key.c)
   target_compile_definitions(ibatctl PRIVATE IBAT_VERSION="${PROJECT_VERSION}")
   target_link_options(ibatctl PRIVATE -municode)
   target_link_libraries(ibatctl PRIVATE ibatctl_formats ibat iphlpapi ntdll version ws2_32)

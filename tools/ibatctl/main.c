@@ -5,14 +5,15 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define TAKES(option) (1U << OPTION_##option)
+#define TAKES(option) (1ULL << OPTION_##option)
 #define ANY_COMMAND (TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
 #define LOOKUP \
     (TAKES(TIMEOUT) | TAKES(TRIES) | TAKES(REFRESH) | TAKES(NO_PATH) | TAKES(GID_TYPE) | \
      TAKES(TRAFFIC_CLASS))
 #define PORT_DETAILS \
     (TAKES(GUID) | TAKES(CA) | TAKES(PORT) | TAKES(PREFIX) | TAKES(PKEY) | TAKES(PKEY_INDEX) | \
-     TAKES(LID) | TAKES(LINK) | TAKES(VLAN))
+     TAKES(LID) | TAKES(LINK) | TAKES(VLAN) | TAKES(FORCE) | TAKES(STATIC_PATHS) | TAKES(SL) | \
+     TAKES(MTU) | TAKES(GID_TYPE))
 
 static const struct {
     const char *name;
@@ -25,23 +26,26 @@ static const struct {
     [OPTION_TRIES] = {"tries", "N", "ask a silent neighbour this many times"},
     [OPTION_REFRESH] = {"refresh", NULL, "ask the peer and the subnet administrator again"},
     [OPTION_NO_PATH] = {"no-path", NULL, "stop at the GIDs and the P_Key"},
-    [OPTION_GID_TYPE] = {"gid-type", "v1|v2", "RoCE version (default: v2)"},
+    [OPTION_GID_TYPE] = {"gid-type", "v1|v2", "RoCE version (default: the adapter's, or else v2)"},
     [OPTION_TRAFFIC_CLASS] = {"tclass", "N", "RoCE traffic class (default: the port's)"},
     [OPTION_COUNT] = {"count", "N", "exit after this many changes"},
-    [OPTION_ALL] = {"all", NULL, "remove every mapping, and a saved fabric listing"},
-    [OPTION_GUID] = {"guid", "GUID", "the port's GUID (required on InfiniBand)"},
-    [OPTION_CA] = {"ca", "GUID", "the adapter's GUID (default: the port's)"},
-    [OPTION_PORT] = {"port", "N", "the port's number (default: 1)"},
+    [OPTION_ALL] = {"all", NULL, "remove every mapping, and every fabric listing"},
+    [OPTION_GUID] = {"guid", "GUID", "the port's GUID or GID (default: from the fabric listing)"},
+    [OPTION_FORCE] = {"force", NULL, "take that GUID although it does not give the MAC"},
+    [OPTION_CA] = {"ca", "GUID", "the adapter's GUID (default: from the listing)"},
+    [OPTION_PORT] = {"port", "N", "the port's number (default: from the listing)"},
     [OPTION_PREFIX] = {"prefix", "PREFIX", "the port's GID prefix (default: fe80::)"},
-    [OPTION_PKEY] = {"pkey", "N", "the P_Key as the port holds it (default: 0xffff)"},
-    [OPTION_PKEY_INDEX] = {"pkey-index", "N",
-                           "its place in the port's table (default: 0, or unknown if saved)"},
+    [OPTION_PKEY] = {"pkey", "N", "the P_Key as the port holds it, such as 0xffff"},
+    [OPTION_PKEY_INDEX] = {"pkey-index", "N", "its place in the port's table (default: unknown)"},
     [OPTION_LID] = {"lid", "N", "the port's LID (default: unknown)"},
-    [OPTION_LINK] = {"link", "ib|roce", "the link layer (default: ib); roce is always saved"},
+    [OPTION_STATIC_PATHS] = {"static-paths", NULL, "the listing's LIDs are pinned: give paths"},
+    [OPTION_SL] = {"sl", "N", "the service level of those paths"},
+    [OPTION_MTU] = {"mtu", "N", "the MTU of RoCE or of those paths, 256 to 4096"},
+    [OPTION_LINK] = {"link", "ib|roce", "the link layer (default: ib)"},
     [OPTION_VLAN] = {"vlan", "N", "RoCE: the VLAN (default: the adapter's own)"},
     [OPTION_REPLACE] = {"replace", NULL, "make the file the whole set"},
     [OPTION_MASK] = {"mask", "N", "the bytes of a GUID that make its MAC (default: 0xe7)"},
-    [OPTION_PERSISTENT] = {"persistent", NULL, "save it: needs no driver, and survives a restart"},
+    [OPTION_PERSISTENT] = {"persistent", NULL, "has no effect, since every change is saved"},
     [OPTION_PROMETHEUS] = {"prometheus", NULL, "print metrics in Prometheus's text format"},
     [OPTION_OUTPUT] = {"output", "FILE", "replace this file with the metrics, in one step"},
     [OPTION_JSON] = {"json", NULL, "print results and errors as JSON"},
@@ -56,7 +60,7 @@ static const struct command_entry {
     command *run;
     int least_words;
     int most_words;
-    unsigned options;
+    uint64_t options;
 } commands[] = {
     {"status", "", "show this host's state, and what is wrong", command_status, 0, 0,
      TAKES(PROMETHEUS) | TAKES(OUTPUT)},
@@ -74,12 +78,13 @@ static const struct command_entry {
      command_explain, 1, 2, LOOKUP},
     {"watch", "", "print changes as they happen", command_watch, 0, 0, TAKES(COUNT)},
     {"flush", "", "forget neighbours and paths", command_flush, 0, 0, 0},
-    {"load", "FILE", "add \"name-or-IP GID\" lines, or ibnetdiscover's ports", command_load, 1, 1,
+    {"load", "FILE", "add \"name-or-IP GID\" lines, or a fabric listing", command_load, 1, 1,
      TAKES(PERSISTENT) | TAKES(REPLACE) | TAKES(MASK)},
     {"mappings", "", "list the static mappings", command_mappings, 0, 0, 0},
+    {"listings", "", "list the ports of the fabric listings", command_listings, 0, 0, 0},
     {"unmap", "HOST... | --all", "remove static mappings", command_unmap, 0, INT_MAX,
      TAKES(ALL) | TAKES(PERSISTENT)},
-    {"attach", "INTERFACE --guid GUID", "declare the port of an interface that has no hooks",
+    {"attach", "INTERFACE --pkey N", "declare the port of an interface that has no hooks",
      command_attach, 1, 1, PORT_DETAILS | TAKES(PERSISTENT)},
     {"detach", "INTERFACE", "withdraw that declaration", command_detach, 1, 1, TAKES(PERSISTENT)},
     {"config", "[SETTING VALUE]...", "show or set the settings", command_config, 0, INT_MAX,
@@ -110,7 +115,7 @@ static void print_help_line(const char *prefix, const char *name, const char *re
 
 static int print_help(const struct command_entry *entry)
 {
-    unsigned shown = entry ? entry->options | TAKES(JSON) : ANY_COMMAND;
+    uint64_t shown = entry ? entry->options | TAKES(JSON) : ANY_COMMAND;
 
     puts(entry ? "Usage:" : "Usage: ibatctl COMMAND [OPTION]...\n\nCommands:");
     for (size_t i = 0; i < ARRAYSIZE(commands); i++) {
@@ -119,7 +124,7 @@ static int print_help(const struct command_entry *entry)
     }
     puts("\nOptions:");
     for (int i = 0; i < OPTIONS; i++) {
-        if (shown & 1U << i)
+        if (shown & 1ULL << i)
             print_help_line("--", options[i].name, options[i].value, options[i].help);
     }
     puts("\nExit codes: 0 success, 1 unresolved or refused, 2 usage, 3 no driver.");
@@ -187,7 +192,7 @@ static int run(struct arguments *arguments)
     if (!entry)
         fail(EXIT_USAGE, "usage", "no command was given; see ibatctl --help");
     for (int i = 0; i < OPTIONS; i++) {
-        if (arguments->options[i] && !((entry->options | ANY_COMMAND) & 1U << i))
+        if (arguments->options[i] && !((entry->options | ANY_COMMAND) & 1ULL << i))
             fail(EXIT_USAGE, "usage", "%s does not take --%s", entry->name, options[i].name);
     }
     if (arguments->count < entry->least_words || arguments->count > entry->most_words)

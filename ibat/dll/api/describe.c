@@ -1,4 +1,5 @@
 /* Results as sentences, and as the providers' own codes. */
+#include "base/adapter_key.h"
 #include "base/reasons.h"
 #include "dll/api/arguments.h"
 
@@ -113,14 +114,15 @@ static void put_interface(struct text *text, const IBAT_RESULT *result)
     WCHAR alias[256 + 1]; /* NDIS_IF_MAX_STRING_SIZE */
     bool has_alias =
         !runtime_start() && ip_interface_alias(result->InterfaceLuid, alias, COUNT_OF(alias));
+    bool has_guid = result->Port.PortGuid && !IBAT_ID_IS_MADE_UP(result->Port.PortGuid);
 
     put(text, "interface %u", result->InterfaceIndex);
-    if (!has_alias && !result->Port.PortGuid)
+    if (!has_alias && !has_guid)
         return;
     put(text, " (");
     for (size_t i = 0; has_alias && alias[i] && i < 40; i++)
         put(text, "%c", alias[i] >= ' ' && alias[i] <= '~' ? alias[i] : '?');
-    if (result->Port.PortGuid)
+    if (has_guid)
         put(text, "%sport %016I64x", has_alias ? ", " : "",
             __builtin_bswap64(result->Port.PortGuid));
     put(text, ")");
@@ -140,6 +142,12 @@ static void put_field(struct text *text, char name, const IBAT_RESULT *result)
         put(text, "0x%04x", swap16(result->PKey));
     if (name == 'e')
         put(text, "%u", result->Detail);
+    if (name == 'k' && DETAIL_KEYWORD(result->Detail) < KEYWORD_COUNT)
+        put(text, "%s", keywords[DETAIL_KEYWORD(result->Detail)].name);
+    if (name == 'n')
+        put(text, "%u%s", DETAIL_NUMBER(result->Detail), adapter_key_meaning(result->Detail));
+    if (name == 'o')
+        put(text, "%d", result->Detail == IBAT_GID_ROCE_V1 ? IBAT_GID_ROCE_V2 : IBAT_GID_ROCE_V1);
 }
 
 static const char *sentence_for(HRESULT status, const IBAT_RESULT *result)

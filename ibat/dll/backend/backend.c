@@ -1,20 +1,10 @@
 #include "dll/backend/backend.h"
 
-const struct backend *const backends[] = {&driver_backend, &vendor_backend, &stock_backend, NULL};
+const struct backend *const backends[] = {&driver_backend, &stock_backend, &vendor_backend, NULL};
 
 static uint32_t or_default(uint32_t value, uint32_t standard)
 {
     return value ? value : standard;
-}
-
-static bool has_infiniband_without_driver(const struct ports *ports)
-{
-    for (size_t i = 0; i < ports->interface_count; i++) {
-        if (ports->interfaces[i].backend != &driver_backend &&
-            ports->interfaces[i].info.Identity.LinkLayer == IBAT_LINK_INFINIBAND)
-            return true;
-    }
-    return false;
 }
 
 IBAT_REASON backends_list_ports(struct ip_tables *ip, struct ports *ports)
@@ -42,6 +32,5 @@ IBAT_REASON backends_list_ports(struct ip_tables *ip, struct ports *ports)
     settings->AgeLimitMs = or_default(settings->AgeLimitMs, IBAT_DEFAULT_AGE_LIMIT_MS);
     settings->DeadlineMs = or_default(settings->DeadlineMs, IBAT_DEFAULT_DEADLINE_MS);
     settings->ConfirmLimitMs = or_default(settings->ConfirmLimitMs, IBAT_DEFAULT_CONFIRM_LIMIT_MS);
-    return ports->has_driver && has_infiniband_without_driver(ports) ? driver_read_mappings(ports)
-                                                                     : IBAT_REASON_NONE;
+    return IBAT_REASON_NONE;
 }

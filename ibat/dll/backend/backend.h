@@ -96,18 +96,11 @@ void driver_disconnect(void);
 void driver_expect_answers(void);
 enum hearing driver_catch_up(struct doorbell *doorbell, change_handler *apply);
 
-/* driver.c. Copies ibat.sys's static mappings into the ports. */
-IBAT_REASON driver_read_mappings(struct ports *ports);
-
 /* claim.c. Unless an earlier back end has the adapter, adds it with the IP stack's addresses and
- * their GIDs. info need not hold what the adapter itself says. */
+ * their GIDs. info need not hold what the adapter itself says, and its Capabilities may have
+ * those of facts.h too. */
 IBAT_REASON claim_adapter(const struct ip_tables *ip, const struct adapter *adapter,
                           IBAT_INTERFACE info, struct ports *ports);
-
-static inline uint16_t adapter_vlan(const struct adapter *adapter)
-{
-    return adapter->vlan && adapter->vlan <= 4094 ? (uint16_t)adapter->vlan : IBAT_UNTAGGED;
-}
 
 /* Of a path from a vendor's device. */
 static inline bool path_is_sane(const IBAT_PATH_RECORD *path)

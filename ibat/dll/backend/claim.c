@@ -60,9 +60,12 @@ static bool has_gid_of_port(const struct ports *ports, const IBAT_INTERFACE *inf
 IBAT_REASON claim_adapter(const struct ip_tables *ip, const struct adapter *adapter,
                           IBAT_INTERFACE info, struct ports *ports)
 {
-    bool has_own_gid = !gid_is_zero(&info.State.Gid);
+    uint32_t capabilities = info.Identity.Capabilities;
+    bool is_roce = info.Identity.LinkLayer == IBAT_LINK_ROCE;
 
-    if (is_claimed(ip, adapter, ports))
+    /* No later back end may answer where a declaration or a key is at fault, or says otherwise. */
+    if (adapter->fault || (!is_roce && adapter_key_says_ethernet(&adapter->key)) ||
+        is_claimed(ip, adapter, ports))
         return IBAT_REASON_NONE;
     if (RESIZE(ports->interfaces, ports->interface_count + 1) ||
         RESIZE(ports->addresses, ports->address_count + ip->address_count) ||
@@ -70,22 +73,22 @@ IBAT_REASON claim_adapter(const struct ip_tables *ip, const struct adapter *adap
         return IBAT_REASON_NO_MEMORY;
     info.Id = ID_OF_INDEX(adapter->index);
     info.Identity.Luid = adapter->luid;
+    info.Identity.Capabilities &= INTERFACE_PUBLIC_CAPABILITIES;
     memcpy(info.Identity.Mac, adapter->mac, IBAT_MAC_LEN);
     info.State.Up &= adapter->up;
     ports->interfaces[ports->interface_count++] = (struct rdma_interface){
-        .info = info, .capabilities = info.Identity.Capabilities, .index = adapter->index};
-    if (has_own_gid && !has_gid_of_port(ports, &info))
+        .info = info, .capabilities = capabilities, .index = adapter->index};
+    if (!gid_is_zero(&info.State.Gid) && !has_gid_of_port(ports, &info))
         add_gid(&info, &info.State.Gid, ports);
     for (size_t i = 0; i < ip->address_count; i++) {
         const struct ip_address *address = &ip->addresses[i];
 
-        /* WinOFED 2 has no IPv6. */
         if (address->index != adapter->index || !ip_is_unicast(&address->key.ip) ||
-            (info.Identity.Capabilities & IBAT_INTERFACE_VENDOR_V5 && !ip_is_v4(&address->key.ip)))
+            (capabilities & INTERFACE_IPV4_ONLY && !ip_is_v4(&address->key.ip)))
             continue;
         ports->addresses[ports->address_count++] =
             (struct rdma_address){.key.ip = address->key.ip, .interface_id = info.Id};
-        if (address->usable && info.Identity.LinkLayer == IBAT_LINK_ROCE && !has_own_gid)
+        if (address->usable && is_roce)
             add_gid(&info, &address->key.ip, ports);
     }
     return IBAT_REASON_NONE;

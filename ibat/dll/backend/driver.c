@@ -90,32 +90,6 @@ static IBAT_REASON list_ports(struct ip_tables *ip, struct ports *ports)
     return reason;
 }
 
-IBAT_REASON driver_read_mappings(struct ports *ports)
-{
-    struct {
-        IBAT_PAGE header;
-        IBAT_MAPPING mappings[IBAT_MAX_BATCH];
-    } *page = calloc(1, sizeof(*page));
-    IBAT_REASON reason = page ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
-
-    while (!reason) {
-        IBAT_PAGE request = {.Version = IBAT_DEVICE_VERSION, .Cursor = page->header.Cursor};
-
-        reason =
-            driver_call(IOCTL_IBAT_LIST_MAPPINGS, &request, sizeof(request), page, sizeof(*page));
-        if (!reason)
-            reason = RESIZE(ports->mappings, ports->mapping_count + page->header.Count);
-        for (size_t i = 0; !reason && i < page->header.Count; i++)
-            ports->mappings[ports->mapping_count++] = page->mappings[i];
-        if (!page->header.Cursor)
-            break;
-    }
-    free(page);
-    if (!reason)
-        qsort(ports->mappings, ports->mapping_count, sizeof(IBAT_MAPPING), compare_addresses);
-    return reason;
-}
-
 static IBAT_REASON exchange(DWORD code, struct batch *batch, size_t request_size)
 {
     size_t size = sizeof(batch->header) + batch->header.Count * request_size;

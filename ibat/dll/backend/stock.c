@@ -1,162 +1,149 @@
-/* The back end for stock Windows, with no IBAT device. Its interfaces are the RoCE adapters of the
- * registry, and those that an administrator has attached for good. On InfiniBand a saved fabric
- * listing turns a neighbour's MAC into its GUID and LID. */
+/* The back end for stock Windows, with no IBAT device. Its interfaces are those that an
+ * administrator has attached, and the adapters whose registry keys say that they run RoCE. */
+#include "base/declared.h"
 #include "dll/backend/backend.h"
+#include "dll/policy/plan.h"
 
 enum {
     IPOIB_HEADER = 4,
-    LINK_LOCAL_SCOPE = 2,
-    LIFETIME = 0x12 /* about a second, as subnet managers set it */
+    LINK_LOCAL_SCOPE = 2
 };
 
-static const struct listed_port *find_guid(const struct saved *saved, uint64_t guid)
+/* Stands in for a GUID that only the vendor's driver knows. Equal seeds give equal ids. */
+static uint64_t make_up_id(const void *seed, size_t size)
 {
-    return saved ? bsearch(&guid, saved_by_guid(saved), saved->listed_count,
-                           sizeof(struct listed_port), compare_listed_guids)
-                 : NULL;
+    uint64_t id = 0;
+
+    for (size_t i = 0; i < size; i++)
+        id = hash_mix(id, ((const uint8_t *)seed)[i]);
+    return id << 24 | IBAT_MADE_UP_ID;
 }
 
-static IBAT_INTERFACE roce_interface(const struct adapter *adapter, uint16_t vlan)
+static IBAT_INTERFACE roce_interface(const struct adapter *adapter, const struct key_verdict *roce)
 {
-    uint32_t cap =
-        adapter->roce_frame_size ? adapter->roce_frame_size + ROCE_HEADER_ROOM : UINT32_MAX;
+    uint64_t id = make_up_id(adapter->name, strlen(adapter->name));
+    uint32_t version = roce->gid_type == IBAT_GID_ROCE_V1 ? IBAT_INTERFACE_ROCE_V1 : 0;
 
     return (IBAT_INTERFACE){
-        .Identity = {.Vlan = vlan,
-                     .Capabilities =
-                         IBAT_INTERFACE_NO_DRIVER |
-                         (adapter->technology == TECHNOLOGY_ROCE_V1 ? IBAT_INTERFACE_ROCE_V1 : 0),
+        .Identity = {.CaGuid = id,
+                     .PortGuid = id,
+                     .Vlan = roce->vlan,
+                     .Capabilities = INTERFACE_ONE_GID_TYPE | version,
                      .Partition = UINT16_MAX,
                      .LinkLayer = IBAT_LINK_ROCE},
-        .State = {.PKey = UINT16_MAX, .Up = true, .Ethernet.Mtu = min(adapter->mtu, cap)}};
+        .State = {.PKey = UINT16_MAX,
+                  .Up = true,
+                  .Ethernet.Mtu = min(adapter->mtu, (uint32_t)roce->mtu + ROCE_HEADER_ROOM)}};
 }
 
-/* The link carries the interface's packets whole, but in connected mode their size says nothing of
- * the fabric's MTU. So 2,048 bytes, which every adapter takes, is the most that is relied on. */
-static IBAT_INTERFACE attached_interface(const struct adapter *adapter,
-                                         const struct saved_port *port)
+/* A port's adapter and number never change, so a listing knows them better than `attach` does. The
+ * broadcast group stays unknown, so there is no path to any group. */
+static IBAT_INTERFACE infiniband_interface(const struct saved *saved, const struct saved_port *port,
+                                           const struct listed_port *own)
 {
-    IBAT_INTERFACE info = {
-        .Identity = {.CaGuid = port->ca_guid,
-                     .PortGuid = port->gid.unicast.interface_id,
+    uint64_t guid = own ? own->guid : port->gid.unicast.interface_id;
+    uint64_t ca_guid = own && own->ca_guid ? own->ca_guid : port->ca_guid;
+
+    return (IBAT_INTERFACE){
+        .Identity = {.CaGuid = ca_guid ? ca_guid : make_up_id(&guid, sizeof(guid)),
+                     .PortGuid = guid,
                      .Vlan = IBAT_UNTAGGED,
-                     .Capabilities = IBAT_INTERFACE_NO_DRIVER,
+                     .Capabilities = saved->listed_count ? IBAT_INTERFACE_LISTED : 0,
                      .Partition = pkey_as_full_member(port->pkey),
-                     .PortNum = port->port_number,
+                     .PortNum = own && own->port_number ? own->port_number : port->port_number,
                      .LinkLayer = IBAT_LINK_INFINIBAND},
-        .State = {.Gid = port->gid,
-                  .Lid = port->lid,
+        .State = {.Gid.unicast = {port->gid.unicast.prefix, guid},
+                  .Lid = declared_lid(port, own),
                   .PKey = port->pkey,
                   .PKeyIndex = port->pkey_index,
                   .Up = true,
-                  .Group = {.Scope = LINK_LOCAL_SCOPE, .Mtu = PATH_MTU_256, .Lifetime = LIFETIME}}};
-
-    while (path_mtu_bytes(info.State.Group.Mtu) < min(adapter->mtu + IPOIB_HEADER, 2048))
-        info.State.Group.Mtu++;
-    if (port->link_layer == IBAT_LINK_ROCE)
-        info = roce_interface(adapter,
-                              port->vlan == IBAT_UNTAGGED ? adapter_vlan(adapter) : port->vlan);
-    info.Identity.Capabilities |= IBAT_INTERFACE_DECLARED;
-    return info;
+                  .Group.Scope = LINK_LOCAL_SCOPE}};
 }
 
-static IBAT_NOT_RDMA why_not_roce(const struct adapter *adapter)
+/* The link carries the interface's packets whole, which shows an MTU of up to 2,048 bytes. Packets
+ * that no MTU holds are those of connected mode, and show nothing. */
+static uint8_t static_path_mtu(const struct adapter *adapter, const struct saved_port *port)
 {
-    if (!adapter->rdma_enabled)
-        return IBAT_NOT_RDMA_DISABLED;
-    if (adapter->technology == TECHNOLOGY_IWARP)
-        return IBAT_NOT_RDMA_IWARP;
-    return adapter->technology == TECHNOLOGY_INFINIBAND ? IBAT_NOT_RDMA_UNATTACHED
-                                                        : IBAT_NOT_RDMA_UNDECLARED;
+    uint32_t bytes = port->mtu;
+    uint8_t mtu = PATH_MTU_256;
+
+    if (!bytes)
+        bytes =
+            adapter->mtu > 4096 - IPOIB_HEADER ? SAFE_MTU : min(adapter->mtu + IPOIB_HEADER, 2048);
+    while (mtu < PATH_MTU_4096 && path_mtu_bytes(mtu) < bytes)
+        mtu++;
+    return mtu;
+}
+
+static const struct saved_port *declaration_of(const struct adapter *adapter,
+                                               const struct saved *saved)
+{
+    for (size_t i = 0; saved && i < saved->port_count; i++) {
+        if (!strncmp(saved_ports(saved)[i].adapter, adapter->name, ADAPTER_NAME_SIZE))
+            return &saved_ports(saved)[i];
+    }
+    return NULL;
 }
 
 static IBAT_REASON consider(const struct ip_tables *ip, struct adapter *adapter,
                             struct ports *ports)
 {
-    for (size_t i = 0; ports->saved && i < ports->saved->port_count; i++) {
-        const struct saved_port *port = &saved_ports(ports->saved)[i];
+    const struct saved_port *port = declaration_of(adapter, ports->saved);
+    struct key_verdict verdict = adapter_key_judge(&adapter->key, port);
+    bool is_infiniband = port && port->link_layer == IBAT_LINK_INFINIBAND;
+    const struct listed_port *own = NULL;
+    size_t added = ports->interface_count;
+    IBAT_INTERFACE info;
+    IBAT_REASON reason;
 
-        if (!strncmp(port->adapter, adapter->name, sizeof(port->adapter)))
-            return claim_adapter(ip, adapter, attached_interface(adapter, port), ports);
+    if (is_infiniband && !verdict.reason)
+        verdict.reason = declared_identify(ports->saved, port, adapter->mac, &own);
+    adapter->not_rdma = verdict.not_rdma;
+    adapter->fault = verdict.reason;
+    adapter->fault_detail = verdict.detail;
+    if (verdict.reason || (!is_infiniband && !verdict.gid_type))
+        return IBAT_REASON_NONE;
+    info = is_infiniband ? infiniband_interface(ports->saved, port, own)
+                         : roce_interface(adapter, &verdict);
+    info.Identity.Capabilities |= IBAT_INTERFACE_NO_DRIVER | (port ? IBAT_INTERFACE_DECLARED : 0);
+    reason = claim_adapter(ip, adapter, info, ports);
+    if (is_infiniband && ports->interface_count > added) {
+        ports->interfaces[added].declared = port;
+        ports->interfaces[added].listing = declared_listing(ports->saved, port, own);
+        ports->interfaces[added].path_mtu = static_path_mtu(adapter, port);
     }
-    if (adapter->rdma_enabled &&
-        (adapter->technology == TECHNOLOGY_ROCE_V1 || adapter->technology == TECHNOLOGY_ROCE_V2))
-        return claim_adapter(ip, adapter, roce_interface(adapter, adapter_vlan(adapter)), ports);
-    if (adapter->has_network_direct)
-        adapter->not_rdma = why_not_roce(adapter);
-    return IBAT_REASON_NONE;
+    return reason;
 }
 
-/* It serves an interface that was attached to ibat.sys as well, which has no hooks either. */
-static void apply_listing(struct ports *ports)
-{
-    for (size_t i = 0; i < ports->interface_count; i++) {
-        struct rdma_interface *rdma = &ports->interfaces[i];
-        const struct listed_port *own = find_guid(ports->saved, rdma->info.Identity.PortGuid);
-
-        if (!(rdma->capabilities & IBAT_INTERFACE_DECLARED) ||
-            rdma->info.Identity.LinkLayer != IBAT_LINK_INFINIBAND)
-            continue;
-        rdma->backend = &stock_backend;
-        rdma->capabilities |= IBAT_INTERFACE_LISTED;
-        rdma->info.Identity.Capabilities |= IBAT_INTERFACE_LISTED;
-        if (own && own->lid)
-            rdma->info.State.Lid = own->lid;
-    }
-}
-
+/* An adapter with a fault counts as something to offer, so that lookups name that fault. */
 static IBAT_REASON list_ports(struct ip_tables *ip, struct ports *ports)
 {
     size_t before = ports->interface_count;
     IBAT_REASON reason = adapters_read(ip, ports->saved && ports->saved->port_count);
+    bool has_fault = false;
 
-    for (size_t i = 0; !reason && i < ip->adapter_count; i++)
+    for (size_t i = 0; !reason && i < ip->adapter_count; i++) {
         reason = consider(ip, &ip->adapters[i], ports);
-    if (ports->saved && ports->saved->listed_count)
-        apply_listing(ports);
-    return reason || ports->interface_count > before ? reason : IBAT_REASON_NO_DRIVER;
+        has_fault |= ip->adapters[i].fault != IBAT_REASON_NONE;
+    }
+    return reason || has_fault || ports->interface_count > before ? reason : IBAT_REASON_NO_DRIVER;
 }
 
-static uint32_t name_peer(const struct saved *saved, IBAT_LOOKUP *request)
-{
-    const struct listed_port *first = saved_by_mac(saved), *last = first + saved->listed_count - 1;
-    const struct listed_port *found;
-    struct listed_port wanted;
-
-    memcpy(wanted.mac, request->Mac, IBAT_MAC_LEN);
-    found = bsearch(&wanted, first, saved->listed_count, sizeof(wanted), compare_listed_macs);
-    if (!found)
-        return IBAT_REASON_NOT_LISTED << FOUND_FAILURE_SHIFT;
-    if ((found > first && mac_equal(found[-1].mac, wanted.mac)) ||
-        (found < last && mac_equal(found[1].mac, wanted.mac)))
-        return IBAT_REASON_AMBIGUOUS_MAC << FOUND_FAILURE_SHIFT;
-    request->Gid.unicast.interface_id = found->guid;
-    return IBAT_FOUND_MAC;
-}
-
-/* A listing has no prefix, so a peer's is the local port's. */
 static IBAT_REASON find_peers(const struct ports *ports, struct batch *batch)
 {
     for (size_t i = 0; i < batch->header.Count; i++) {
         IBAT_LOOKUP *request = &batch->peers[i];
+        const struct rdma_interface *rdma = ports_interface(ports, request->InterfaceId);
+        IBAT_REASON reason;
 
-        request->Found = IBAT_FOUND_INTERFACE;
-        request->Gid = batch->answers[i]->source_gid;
-        if (ports->saved && request->Flags & IBAT_LOOKUP_MAC)
-            request->Found |= name_peer(ports->saved, request);
+        request->Found = rdma ? IBAT_FOUND_INTERFACE : 0;
+        if (!rdma || !(request->Flags & IBAT_LOOKUP_MAC))
+            continue;
+        reason = listing_name_peer(CONTAINER_OF(ports, struct snapshot, ports), rdma, request->Mac,
+                                   &request->Gid);
+        request->Found |= reason ? (uint32_t)reason << FOUND_FAILURE_SHIFT : IBAT_FOUND_MAC;
     }
     return IBAT_REASON_NONE;
-}
-
-static uint16_t lid_of(const struct ports *ports, const IBAT_GID *own, const IBAT_GID *gid)
-{
-    const struct listed_port *listed = find_guid(ports->saved, gid->unicast.interface_id);
-
-    for (size_t i = 0; i < ports->interface_count; i++) {
-        if (gid_equal(&ports->interfaces[i].info.State.Gid, gid))
-            return ports->interfaces[i].info.State.Lid;
-    }
-    return listed && gid->unicast.prefix == own->unicast.prefix ? listed->lid : 0;
 }
 
 static IBAT_REASON find_paths(const struct ports *ports, struct batch *batch)
@@ -165,15 +152,12 @@ static IBAT_REASON find_paths(const struct ports *ports, struct batch *batch)
         IBAT_PATH_LOOKUP *request = &batch->paths[i];
         const struct rdma_interface *rdma = ports_interface(ports, request->InterfaceId);
         IBAT_GID gid = request->Path.Record.DestinationGid;
-        uint16_t lid = rdma ? lid_of(ports, &rdma->info.State.Gid, &gid) : 0;
 
         request->Flags = 0;
         request->State = rdma ? IBAT_PATH_NONE : IBAT_PATH_NO_INTERFACE;
-        if (!lid || !rdma->info.State.Lid)
-            continue;
-        request->State = IBAT_PATH_FOUND;
-        request->Path.Record = path_build(&rdma->info.State, &gid, lid);
-        request->Path.Record.ReversibleAndCount |= PATH_REVERSIBLE;
+        if (rdma && listing_path(CONTAINER_OF(ports, struct snapshot, ports), rdma, &gid,
+                                 &request->Path.Record))
+            request->State = IBAT_PATH_FOUND;
     }
     return IBAT_REASON_NONE;
 }

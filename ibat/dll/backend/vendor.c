@@ -69,7 +69,7 @@ static void describe_v5(const struct device *device, IBAT_INTERFACE *info)
 {
     IBAT_PATH_BLOB path;
 
-    info->Identity.Capabilities = IBAT_INTERFACE_VENDOR_V5;
+    info->Identity.Capabilities = IBAT_INTERFACE_VENDOR_V5 | INTERFACE_IPV4_ONLY;
     info->State.Up =
         !ask_path(device->handle, info->Identity.PortGuid, (uint8_t[IBAT_MAC_LEN]){0}, &path);
     if (!info->State.Up)
@@ -90,14 +90,10 @@ static void describe_v6(const struct adapter *adapter, uint16_t pkey, IBAT_INTER
     info->State.PKey = swap16(pkey);
     info->State.Gid = (IBAT_GID){
         .raw = {0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}};
-    if (guid[3] != 0xff || guid[4] != 0xfe) {
+    if (guid[3] != 0xff || guid[4] != 0xfe)
         info->State.Gid.unicast.interface_id = info->Identity.PortGuid;
-        return;
-    }
-    info->Identity.LinkLayer = IBAT_LINK_ROCE;
-    info->Identity.Capabilities |= IBAT_INTERFACE_ROCE_V1;
-    info->Identity.Vlan = adapter_vlan(adapter);
-    info->State.Ethernet.Mtu = adapter->mtu;
+    else
+        info->Identity.LinkLayer = IBAT_LINK_ROCE;
 }
 
 static const struct adapter *adapter_with(const struct ip_tables *ip, const IBAT_IP *address,
@@ -138,7 +134,8 @@ static IBAT_REASON add_interface_of(const struct device *device, const void *ent
     else
         describe_v6(adapter, port.PKey, &info);
     info.Identity.Partition = info.State.PKey ? pkey_as_full_member(info.State.PKey) : 0;
-    return claim_adapter(ip, adapter, info, ports);
+    return info.Identity.LinkLayer == IBAT_LINK_ROCE ? IBAT_REASON_NONE
+                                                     : claim_adapter(ip, adapter, info, ports);
 }
 
 static bool share_port(const struct rdma_interface *a, const struct rdma_interface *b)

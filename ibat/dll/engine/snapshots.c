@@ -17,7 +17,6 @@ static void drop(struct shared_snapshot *shared)
     free(shared->snapshot.ports.interfaces);
     free(shared->snapshot.ports.addresses);
     free(shared->snapshot.ports.gids);
-    free(shared->snapshot.ports.mappings);
     saved_file_release(shared->snapshot.ports.saved);
     free(shared->neighbours[0].rows);
     free(shared->neighbours[1].rows);

@@ -91,9 +91,10 @@ static void report_surplus(struct comparison *comparison, struct side one, struc
 
 static uint32_t pkey_held(const struct rdma_interface *rdma)
 {
-    return rdma->capabilities & INTERFACE_NOT_OURS || rdma->info.State.PKeyIndex != IBAT_NO_INDEX
-               ? swap16(rdma->info.State.PKey)
-               : 0;
+    return rdma->capabilities & INTERFACE_SEES_PKEY_TABLE &&
+                   rdma->info.State.PKeyIndex == IBAT_NO_INDEX
+               ? 0
+               : swap16(rdma->info.State.PKey);
 }
 
 static void compare(struct comparison *comparison, struct side before, struct side after)
@@ -110,7 +111,8 @@ static void compare(struct comparison *comparison, struct side before, struct si
     if (!gid_equal(&old->Gid, &new->Gid))
         differ(comparison, IBAT_ASPECT_GID, (IBAT_VALUE){.Gid = old->Gid},
                (IBAT_VALUE){.Gid = new->Gid});
-    if (!comparison->has_reported && !bytes_equal(old, new, sizeof(*old)))
+    if (!comparison->has_reported &&
+        !bytes_equal(&before.rdma->info, &after.rdma->info, sizeof(IBAT_INTERFACE)))
         differ(comparison, IBAT_ASPECT_UNKNOWN, number(0), number(0));
     report_surplus(comparison, before, after);
     comparison->is_reversed = true;

@@ -78,9 +78,13 @@ static IBAT_REASON to_group(struct plan *plan)
 }
 
 /* On InfiniBand the source's partition may be on the holder's port under another interface. */
-static bool can_cross(const struct ports *ports, const IBAT_INTERFACE *source,
+static bool can_cross(const struct ports *ports, const struct rdma_interface *from,
                       const struct rdma_interface *holder)
 {
+    const IBAT_INTERFACE *source = &from->info;
+
+    if (from->listing && holder->listing && from->listing != holder->listing)
+        return false; /* they are on two fabrics */
     for (size_t i = 0; i < ports->interface_count; i++) {
         const struct rdma_interface *other = &ports->interfaces[i];
 
@@ -134,7 +138,7 @@ static IBAT_REASON to_this_host(const struct snapshot *snapshot,
 
     if (!rdma_is_active(holder) || holder->info.Identity.LinkLayer != plan->answer.link_layer)
         return IBAT_REASON_LOCAL_UNREACHABLE;
-    if (!can_cross(&snapshot->ports, &source->info, holder)) /* a router joins VLANs */
+    if (!can_cross(&snapshot->ports, source, holder)) /* a router joins VLANs */
         return is_roce(plan) ? to_peer(snapshot, plan) : IBAT_REASON_LOCAL_UNREACHABLE;
     if (!plan->answer.pkey)
         return IBAT_REASON_UNKNOWN_PKEY;
@@ -169,8 +173,15 @@ static IBAT_REASON blame_adapter(const struct snapshot *snapshot, IBAT_REASON re
                                  struct plan *plan)
 {
     for (size_t i = 0; i < snapshot->ip.adapter_count; i++) {
-        if (snapshot->ip.adapters[i].index == plan->answer.interface_index)
-            plan->not_rdma = (uint8_t)snapshot->ip.adapters[i].not_rdma;
+        const struct adapter *adapter = &snapshot->ip.adapters[i];
+
+        if (adapter->index != plan->answer.interface_index ||
+            (reason != IBAT_REASON_NOT_RDMA_SOURCE && reason != IBAT_REASON_NOT_RDMA_ROUTE))
+            continue;
+        plan->not_rdma = (uint8_t)adapter->not_rdma;
+        plan->detail = adapter->fault_detail;
+        if (adapter->fault)
+            return adapter->fault;
     }
     if (!snapshot->ports.absent || (plan->not_rdma && plan->not_rdma != IBAT_NOT_RDMA_UNATTACHED))
         return reason;

@@ -30,10 +30,10 @@ const struct ip_route *snapshot_best_route(const struct snapshot *snapshot,
 /* Whether the IP stack would choose the first. Either may be NULL, which is the worst. */
 bool route_is_better(const struct ip_route *route, const struct ip_route *other);
 
-/* A saved static mapping, or one of ibat.sys's that was copied for other back ends. */
+/* The address's static mapping, or NULL. */
 const IBAT_GID *snapshot_mapping(const struct snapshot *snapshot, const IBAT_IP *ip);
 
-/* The source of a key that has by_slot. */
+/* The source of a key that has by_slot. NULL for a slot that is empty or is IBAT_NO_INDEX. */
 const IBAT_GID_ENTRY *snapshot_gid_of_key(const struct snapshot *snapshot, const struct key *key);
 
 /* An interface_id of 0 means any. */
@@ -109,6 +109,17 @@ IBAT_REASON source_choose(const struct snapshot *snapshot, const struct key *key
 /* The best holder of one of this host's addresses: on one interface or, with index 0, on any. */
 const struct rdma_address *source_find(const struct snapshot *snapshot, const IBAT_IP *ip,
                                        uint32_t index);
+
+/* ---- listing.c: for a declared InfiniBand port ---- */
+
+/* The GID of the peer that has this MAC. Fails with NOT_LISTED or AMBIGUOUS_MAC. */
+IBAT_REASON listing_name_peer(const struct snapshot *snapshot, const struct rdma_interface *rdma,
+                              const uint8_t *mac, IBAT_GID *gid);
+
+/* To a peer or a port of this host. False unless paths are stated to be static, and both LIDs are
+ * set, are listed once, and agree with what was stated. */
+bool listing_path(const struct snapshot *snapshot, const struct rdma_interface *rdma,
+                  const IBAT_GID *gid, IBAT_PATH_RECORD *path);
 
 /* ---- roce.c ---- */
 

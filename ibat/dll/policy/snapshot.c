@@ -42,15 +42,11 @@ const struct ip_route *snapshot_best_route(const struct snapshot *snapshot,
 
 const IBAT_GID *snapshot_mapping(const struct snapshot *snapshot, const IBAT_IP *ip)
 {
-    const struct ports *ports = &snapshot->ports;
-    const IBAT_MAPPING *found = NULL;
+    const struct saved *saved = snapshot->ports.saved;
+    const IBAT_MAPPING *found = saved ? bsearch(ip, saved_mappings(saved), saved->mapping_count,
+                                                sizeof(*found), compare_addresses)
+                                      : NULL;
 
-    if (ports->saved)
-        found = bsearch(ip, saved_mappings(ports->saved), ports->saved->mapping_count,
-                        sizeof(*found), compare_addresses);
-    if (!found && ports->mappings)
-        found =
-            bsearch(ip, ports->mappings, ports->mapping_count, sizeof(*found), compare_addresses);
     return found ? &found->Gid : NULL;
 }
 
@@ -68,7 +64,12 @@ const IBAT_GID_ENTRY *snapshot_gid_of_key(const struct snapshot *snapshot, const
     return NULL;
 }
 
-/* A port whose GUID is unknown may be the one that the filter names. */
+/* A port whose GUID is unknown may be the one that a caller names by the hardware's. */
+static bool may_be_port(uint64_t known, uint64_t named)
+{
+    return !named || named == known || (IBAT_ID_IS_MADE_UP(known) && !IBAT_ID_IS_MADE_UP(named));
+}
+
 const IBAT_GID_ENTRY *snapshot_find_gid(const struct snapshot *snapshot, const void *gid,
                                         const IBAT_GID_FILTER *filter, uint32_t interface_id)
 {
@@ -77,7 +78,7 @@ const IBAT_GID_ENTRY *snapshot_find_gid(const struct snapshot *snapshot, const v
 
         if (!memcmp(&entry->Gid, gid, sizeof(entry->Gid)) &&
             (!interface_id || entry->InterfaceId == interface_id) &&
-            (!filter->PortGuid || !entry->PortGuid || entry->PortGuid == filter->PortGuid) &&
+            may_be_port(entry->PortGuid, filter->PortGuid) &&
             (!filter->Luid || entry->Luid == filter->Luid) &&
             (!filter->MatchVlan || entry->Vlan == filter->Vlan) &&
             (!filter->Type || entry->Type == filter->Type))
@@ -111,8 +112,7 @@ static void join_addresses(struct snapshot *snapshot)
             continue;
         address.rdma = rdma;
         address.in_stack = snapshot_ip_address(snapshot, &address.key.ip, rdma->info.Identity.Luid);
-        address.has_gid = rdma->info.Identity.LinkLayer != IBAT_LINK_ROCE ||
-                          rdma->capabilities & INTERFACE_VENDOR;
+        address.has_gid = rdma->info.Identity.LinkLayer != IBAT_LINK_ROCE;
         /* Where either side has no LUID, an address that both have says which is which. */
         if (address.in_stack && !rdma->index)
             rdma->index = address.in_stack->index;

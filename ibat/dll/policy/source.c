@@ -143,6 +143,16 @@ static IBAT_REASON by_route(const struct snapshot *snapshot, uint32_t scope, str
                                                       : IBAT_REASON_NOT_RDMA_ROUTE;
 }
 
+/* Where the GID indexes are unknown, the port stands for all of its slots. */
+static IBAT_REASON by_port(const struct snapshot *snapshot, uint64_t id, struct plan *plan)
+{
+    for (size_t i = 0; IBAT_ID_IS_MADE_UP(id) && i < snapshot->ports.interface_count; i++) {
+        if (snapshot->ports.interfaces[i].info.Identity.PortGuid == id)
+            return by_route(snapshot, snapshot->ports.interfaces[i].index, plan);
+    }
+    return IBAT_REASON_NO_SUCH_GID;
+}
+
 /* A slot's GID need not be an address that the IP stack knows: a default GID seldom is. */
 static IBAT_REASON by_slot(const struct snapshot *snapshot, const struct key *key,
                            struct plan *plan)
@@ -164,7 +174,9 @@ IBAT_REASON source_choose(const struct snapshot *snapshot, const struct key *key
     IBAT_REASON reason;
 
     plan->destination = key->destination;
-    if (key->by_slot) {
+    if (key->by_slot == BY_SLOT && key->source.Halves[1] == IBAT_NO_INDEX) {
+        reason = by_port(snapshot, key->source.Halves[0], plan);
+    } else if (key->by_slot) {
         reason = by_slot(snapshot, key, plan);
     } else if (pair_apply_loopback(&wanted, &plan->destination)) {
         const struct rdma_address *source =

@@ -1,14 +1,16 @@
 /* attach and detach: ports that an administrator declares for interfaces without hooks. */
 #include <stdlib.h>
 
+#include "base/declared.h"
 #include "commands/command.h"
-#include "system/device.h"
+#include "output/reasons.h"
+#include "system/lookup.h"
 #include "system/machine.h"
 #include "system/saved.h"
 
 enum {
     LAST_UNICAST_LID = 0xbfff,
-    LAST_VLAN = 4094
+    LAST_SL = 15
 };
 
 static bool has_name(const struct adapter *adapter, const char *name)
@@ -57,30 +59,24 @@ static _Noreturn void fail_no_interface(const char *text)
          "no interface has the name, index or address \"%s\"; ipconfig lists them", text);
 }
 
-/* ---- The options ---- */
+/* ---- The options. Each changes the port only if it is given. ---- */
 
-/* ibv_devinfo gives a port's GUID only as the second half of its GID. */
-static IBAT_GID option_guid(const char *text)
+/* ibv_devinfo gives a port's GUID only as the second half of its GID. A GUID alone leaves the
+ * prefix as it is. */
+static IBAT_GID with_guid(IBAT_GID gid, const char *text)
 {
-    IBAT_GID gid = {.raw = {0xfe, 0x80}};
-
-    if (strstr(text, "::") || strlen(text) > sizeof("00:02:c9:03:00:00:01:01") ||
-        !guid_parse(text, &gid.unicast.interface_id))
-        gid_parse(text, &gid);
-    if (!gid.unicast.interface_id || gid_is_multicast(&gid))
+    if (!(guid_parse(text, &gid.unicast.interface_id) || gid_parse(text, &gid)) ||
+        !gid.unicast.interface_id || !gid.unicast.prefix || gid_is_multicast(&gid))
         fail(EXIT_USAGE, "usage", "\"%s\" is not a GUID, such as 0002c90300000101", text);
     return gid;
 }
 
-static IBAT_GID option_gid(const struct arguments *arguments)
+static IBAT_GID with_prefix(IBAT_GID gid, const char *text)
 {
-    const char *text = arguments->options[OPTION_PREFIX];
-    IBAT_GID gid = option_guid(arguments->options[OPTION_GUID]);
-    IBAT_GID prefix = gid;
+    IBAT_GID prefix;
 
-    if (text &&
-        (!prefix_parse(text, &prefix) || gid_is_multicast(&prefix) ||
-         (prefix.unicast.interface_id && prefix.unicast.interface_id != gid.unicast.interface_id)))
+    if (!prefix_parse(text, &prefix) || gid_is_multicast(&prefix) ||
+        (prefix.unicast.interface_id && prefix.unicast.interface_id != gid.unicast.interface_id))
         fail(EXIT_USAGE, "usage", "\"%s\" is not a 64-bit GID prefix, such as fe80::", text);
     gid.unicast.prefix = prefix.unicast.prefix;
     return gid;
@@ -88,162 +84,226 @@ static IBAT_GID option_gid(const struct arguments *arguments)
 
 static uint16_t option_pkey(const char *text)
 {
-    uint16_t pkey = UINT16_MAX;
-    bool is_doubtful = false;
+    uint16_t pkey;
+    bool is_ambiguous;
 
-    if (text && (!pkey_parse(text, &pkey, &is_doubtful) || !pkey))
+    if (!pkey_parse(text, &pkey, &is_ambiguous) || !pkey)
         fail(EXIT_USAGE, "usage", "--pkey takes a P_Key from 0x0001 to 0xffff, not \"%s\"", text);
     if (pkey == PKEY_FULL_MEMBER)
         fail(EXIT_USAGE, "usage", "0x8000 is an empty slot, not a P_Key");
-    if (is_doubtful)
-        warn("--pkey %s is read as decimal, which is 0x%04x; for the usual reading write 0x%d",
-             text, pkey, pkey);
+    if (is_ambiguous)
+        fail(EXIT_USAGE, "usage", "--pkey %s can be read in two ways; write 0x%d or 0x%04x", text,
+             pkey, pkey);
     return swap16(pkey);
 }
 
-static struct saved_port infiniband_port(const struct arguments *arguments)
+static void state_guid(const char *const *options, struct saved_port *port)
+{
+    uint64_t former = port->gid.unicast.interface_id;
+
+    if (options[OPTION_GUID]) {
+        port->gid = with_guid(port->gid, options[OPTION_GUID]);
+        port->is_forced = false;
+    }
+    if (options[OPTION_PREFIX])
+        port->gid = with_prefix(port->gid, options[OPTION_PREFIX]);
+    if (port->gid.unicast.interface_id != former)
+        port->ca_guid = 0; /* that was the former port's */
+    if (options[OPTION_CA])
+        port->ca_guid = with_guid(port->gid, options[OPTION_CA]).unicast.interface_id;
+    port->is_forced |= options[OPTION_FORCE] != NULL;
+    if (!port->gid.unicast.interface_id && (port->is_forced || port->ca_guid))
+        fail(EXIT_USAGE, "usage", "--force and --ca need --guid");
+}
+
+static void state_infiniband(const struct arguments *arguments, struct saved_port *port)
 {
     const char *const *options = arguments->options;
-    struct saved_port port = {.vlan = IBAT_UNTAGGED, .link_layer = IBAT_LINK_INFINIBAND};
-    bool is_first;
 
-    if (!options[OPTION_GUID])
+    if (options[OPTION_VLAN] || options[OPTION_GID_TYPE])
+        fail(EXIT_USAGE, "usage", "--vlan and --gid-type are for --link roce");
+    state_guid(options, port);
+    if (options[OPTION_PKEY]) {
+        uint16_t pkey = option_pkey(options[OPTION_PKEY]);
+
+        if (pkey != port->pkey)
+            port->pkey_index = IBAT_NO_INDEX; /* that was the former P_Key's */
+        port->pkey = pkey;
+    }
+    if (!port->pkey)
         fail(EXIT_USAGE, "usage",
-             "attach needs --guid, the GUID of the interface's port, or --link roce");
-    if (options[OPTION_VLAN])
-        fail(EXIT_USAGE, "usage", "--vlan is for --link roce");
-    port.gid = option_gid(arguments);
-    port.ca_guid =
-        option_guid(options[options[OPTION_CA] ? OPTION_CA : OPTION_GUID]).unicast.interface_id;
-    port.port_number = (uint8_t)option_number(arguments, OPTION_PORT, 1, UINT8_MAX - 1, 1);
-    port.lid = swap16((uint16_t)option_number(arguments, OPTION_LID, 1, LAST_UNICAST_LID, 0));
-    port.pkey = option_pkey(options[OPTION_PKEY]);
-    /* The driver takes no index to mean that the port has left the partition. */
-    is_first = !options[OPTION_PERSISTENT] || pkey_as_full_member(port.pkey) == UINT16_MAX;
-    port.pkey_index = (uint16_t)option_number(arguments, OPTION_PKEY_INDEX, 0, IBAT_NO_INDEX - 1,
-                                              is_first ? 0 : IBAT_NO_INDEX);
+             "attach needs --pkey, the P_Key of the interface's partition, which is 0xffff for the "
+             "default one; or --link roce");
+    port->pkey_index = (uint16_t)option_number(arguments, OPTION_PKEY_INDEX, 0, IBAT_NO_INDEX - 1,
+                                               port->pkey_index);
+    port->port_number =
+        (uint8_t)option_number(arguments, OPTION_PORT, 1, UINT8_MAX - 1, port->port_number);
+    port->lid = swap16(
+        (uint16_t)option_number(arguments, OPTION_LID, 1, LAST_UNICAST_LID, swap16(port->lid)));
+    if (options[OPTION_STATIC_PATHS] && !port->has_static_paths && !options[OPTION_SL])
+        fail(EXIT_USAGE, "usage", "--static-paths needs --sl, the partition's service level");
+    port->has_static_paths |= options[OPTION_STATIC_PATHS] != NULL;
+    port->sl = (uint8_t)option_number(arguments, OPTION_SL, 0, LAST_SL, port->sl);
+    if (!port->has_static_paths && (options[OPTION_SL] || options[OPTION_MTU]))
+        fail(EXIT_USAGE, "usage", "on InfiniBand, --sl and --mtu are for --static-paths");
+}
+
+static void state_roce(const struct arguments *arguments, struct saved_port *port)
+{
+    for (int option = OPTION_GUID; option <= OPTION_SL; option++) {
+        if (arguments->options[option])
+            fail(EXIT_USAGE, "usage",
+                 "on RoCE, attach takes only --vlan, --mtu and --gid-type; for InfiniBand, give "
+                 "--link ib");
+    }
+    port->vlan = (uint16_t)option_number(arguments, OPTION_VLAN, 1, LAST_VLAN, port->vlan);
+    if (arguments->options[OPTION_GID_TYPE])
+        port->gid_type = lookup_gid_type(arguments->options[OPTION_GID_TYPE]);
+}
+
+static uint8_t option_link(const char *text, const struct saved_port *former)
+{
+    if (!text)
+        return former ? former->link_layer : IBAT_LINK_INFINIBAND;
+    if (!_stricmp(text, "ib") || !_stricmp(text, "infiniband"))
+        return IBAT_LINK_INFINIBAND;
+    if (_stricmp(text, "roce") != 0)
+        fail(EXIT_USAGE, "usage", "--link takes ib or roce, not \"%s\"", text);
+    return IBAT_LINK_ROCE;
+}
+
+/* former is what the interface is attached as, or NULL. */
+static struct saved_port stated_port(const struct arguments *arguments,
+                                     const struct saved_port *former)
+{
+    struct saved_port port = {.gid.raw = {0xfe, 0x80},
+                              .pkey_index = IBAT_NO_INDEX,
+                              .vlan = IBAT_UNTAGGED,
+                              .link_layer = option_link(arguments->options[OPTION_LINK], former)};
+
+    if (former && former->link_layer == port.link_layer)
+        port = *former;
+    (port.link_layer == IBAT_LINK_ROCE ? state_roce : state_infiniband)(arguments, &port);
+    port.mtu = (uint16_t)option_number(arguments, OPTION_MTU, 256, 4096, port.mtu);
+    if (port.mtu & (port.mtu - 1))
+        fail(EXIT_USAGE, "usage", "--mtu takes 256, 512, 1024, 2048 or 4096");
     return port;
 }
 
-static struct saved_port declared_port(const struct arguments *arguments)
-{
-    const char *link = arguments->options[OPTION_LINK];
+/* ---- What contradicts a declaration ---- */
 
-    if (!link || !_stricmp(link, "ib") || !_stricmp(link, "infiniband"))
-        return infiniband_port(arguments);
-    if (_stricmp(link, "roce") != 0)
-        fail(EXIT_USAGE, "usage", "--link takes ib or roce, not \"%s\"", link);
-    for (int option = OPTION_GUID; option <= OPTION_LID; option++) {
-        if (arguments->options[option])
-            fail(EXIT_USAGE, "usage", "with --link roce, attach takes only --vlan");
+static struct key_verdict require_key_to_agree(const struct saved_port *port,
+                                               const struct adapter *adapter)
+{
+    struct key_verdict verdict = adapter_key_judge(&adapter->key, port);
+    const char *name = keywords[DETAIL_KEYWORD(verdict.detail)].name;
+
+    if (verdict.reason == IBAT_REASON_BAD_KEY_VALUE)
+        fail(EXIT_REFUSED, reason_name(verdict.reason),
+             "the value %s in the registry key of %s is not a number in its range. %s", name,
+             adapter->name, reason_cure(verdict.reason));
+    if (verdict.reason)
+        fail(EXIT_REFUSED, reason_name(verdict.reason),
+             "the registry key of %s says otherwise: it has %s = %u%s", adapter->name, name,
+             DETAIL_NUMBER(verdict.detail), adapter_key_meaning(verdict.detail));
+    return verdict;
+}
+
+static _Noreturn void fail_wrong_guid(const struct saved_port *port, const struct adapter *adapter)
+{
+    const struct listed_port *listed = NULL;
+
+    listed_with_mac(saved_get()->file, 0, adapter->mac, &listed);
+    fail(EXIT_REFUSED, reason_name(IBAT_REASON_WRONG_GUID),
+         "%s has the MAC %s, which does not belong to the GUID %s%s. Give the right --guid, or add "
+         "--force if the MAC is overridden or the port is a virtual one",
+         adapter->name, mac_text(adapter->mac).text, guid_text(port->gid.unicast.interface_id).text,
+         listed ? text_of(" but to %s", guid_text(listed->guid).text) : "");
+}
+
+/* Returns the listed port, or NULL. One that cannot be found yet is no mistake, since its listing
+ * may be loaded next. */
+static const struct listed_port *identify(const char *const *options, const struct saved_port *port,
+                                          const struct adapter *adapter)
+{
+    const struct listed_port *own;
+    IBAT_REASON reason = declared_identify(saved_get()->file, port, adapter->mac, &own);
+
+    if (reason == IBAT_REASON_WRONG_GUID)
+        fail_wrong_guid(port, adapter);
+    if (reason && saved_get()->listed_count)
+        warn("%s listed port has the MAC of %s, %s. %s",
+             reason == IBAT_REASON_PORT_AMBIGUOUS ? "more than one" : "no", adapter->name,
+             mac_text(adapter->mac).text, reason_cure(reason));
+    if (own && options[OPTION_CA] && own->ca_guid && own->ca_guid != port->ca_guid)
+        fail(EXIT_REFUSED, "listing_contradicts",
+             "the fabric listing has the port %s on the adapter %s", guid_text(own->guid).text,
+             guid_text(own->ca_guid).text);
+    if (own && options[OPTION_PORT] && own->port_number && own->port_number != port->port_number)
+        fail(EXIT_REFUSED, "listing_contradicts", "the fabric listing has the port %s as number %d",
+             guid_text(own->guid).text, own->port_number);
+    if (!reason && port->has_static_paths && saved_get()->listed_count && !declared_lid(port, own))
+        warn("%s gets no paths: its LID is not in the listing, is there twice, or differs from "
+             "--lid",
+             adapter->name);
+    return own;
+}
+
+static _Noreturn void fail_in_use(const struct saved_port *port, const char *holder)
+{
+    fail(EXIT_REFUSED, "port_in_use",
+         "that port already serves %s in partition 0x%04x; check --guid and --pkey, or detach that "
+         "first",
+         holder ? holder : "an interface that has gone", swap16(pkey_as_full_member(port->pkey)));
+}
+
+/* A port serves one interface in each partition. While its GUID is unknown, the MAC stands for it.
+ */
+static void require_free_port(const struct saved_port *port, uint64_t guid,
+                              const struct adapter *adapter)
+{
+    const struct machine *machine = machine_get();
+    const struct saved_data *saved = saved_get();
+    uint16_t partition = pkey_as_full_member(port->pkey);
+
+    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
+        const IBAT_INTERFACE *rdma = &machine->interfaces[i];
+
+        if (machine_adapter(rdma) != adapter && guid && rdma->Identity.PortGuid == guid &&
+            rdma->Identity.Partition == partition)
+            fail_in_use(port, machine_name(rdma));
     }
-    return (struct saved_port){
-        .vlan = (uint16_t)option_number(arguments, OPTION_VLAN, 1, LAST_VLAN, IBAT_UNTAGGED),
-        .link_layer = IBAT_LINK_ROCE};
+    for (size_t i = 0; i < saved->port_count; i++) {
+        const struct saved_port *other = &saved->ports[i];
+        const struct adapter *holder = machine_adapter_with_guid(other->adapter);
+        uint64_t other_guid = other->gid.unicast.interface_id;
+
+        if (holder != adapter && other->link_layer == IBAT_LINK_INFINIBAND &&
+            pkey_as_full_member(other->pkey) == partition &&
+            (guid && other_guid ? guid == other_guid
+                                : holder && mac_equal(holder->mac, adapter->mac)))
+            fail_in_use(port, holder ? holder->name : NULL);
+    }
+}
+
+static void require_no_hooks(const struct adapter *adapter)
+{
+    const struct machine *machine = machine_get();
+
+    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
+        if (machine_adapter(&machine->interfaces[i]) == adapter &&
+            interface_has_hooks(&machine->interfaces[i]))
+            fail(EXIT_REFUSED, "has_hooks",
+                 "the driver of %s has hooks and reports its port itself", adapter->name);
+    }
 }
 
 /* ---- attach ---- */
 
-static _Noreturn void fail_has_hooks(const struct adapter *adapter)
+static void save_port(struct saved_port port, const struct adapter *adapter,
+                      struct saved_data *saved)
 {
-    fail(EXIT_REFUSED, "has_hooks", "the driver of %s has hooks and reports its port itself",
-         adapter->name);
-}
-
-static void require_other_partition(const struct saved_port *port, uint64_t guid, uint16_t pkey,
-                                    const char *holder)
-{
-    if (port->link_layer == IBAT_LINK_INFINIBAND && port->gid.unicast.interface_id == guid &&
-        pkey_as_full_member(port->pkey) == pkey_as_full_member(pkey))
-        fail(EXIT_REFUSED, "port_in_use",
-             "the port %s already serves %s in partition 0x%04x; check --guid and --pkey, or "
-             "detach that first",
-             guid_text(guid).text, holder ? holder : "an interface that has gone",
-             swap16(pkey_as_full_member(pkey)));
-}
-
-/* Returns the interface that the adapter is at present, or NULL. */
-static const IBAT_INTERFACE *require_free_port(const struct saved_port *port,
-                                               const struct adapter *adapter,
-                                               const struct saved_data *saved)
-{
-    const struct machine *machine = machine_get();
-    const IBAT_INTERFACE *present = NULL;
-
-    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
-        if (machine_adapter(&machine->interfaces[i]) == adapter)
-            present = &machine->interfaces[i];
-    }
-    if (interface_has_hooks(present))
-        fail_has_hooks(adapter);
-    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
-        const IBAT_INTERFACE *rdma = &machine->interfaces[i];
-
-        if (rdma != present)
-            require_other_partition(port, rdma->Identity.PortGuid, rdma->Identity.Partition,
-                                    machine_name(rdma));
-    }
-    for (const struct saved_port *p = saved->ports; p < saved->ports + saved->port_count; p++) {
-        const struct adapter *holder = machine_adapter_with_guid(p->adapter);
-
-        if (holder != adapter)
-            require_other_partition(port, p->gid.unicast.interface_id, p->pkey,
-                                    holder ? holder->name : NULL);
-    }
-    return present;
-}
-
-static void attach_in_driver(const struct saved_port *port, const struct adapter *adapter,
-                             const IBAT_ADDRESS *addresses, size_t count)
-{
-    IBAT_ATTACH order = {
-        .Version = IBAT_DEVICE_VERSION,
-        .Identity = {.CaGuid = port->ca_guid,
-                     .PortGuid = port->gid.unicast.interface_id,
-                     .Luid = adapter->luid,
-                     .Vlan = IBAT_UNTAGGED,
-                     .Partition = pkey_as_full_member(port->pkey),
-                     .PortNum = port->port_number,
-                     .LinkLayer = IBAT_LINK_INFINIBAND},
-        .State = {
-            .Gid = port->gid,
-            .Lid = port->lid,
-            .PKey = port->pkey,
-            .PKeyIndex = port->pkey_index,
-            .Up = 1,
-            /* What IPoIB's broadcast group has unless it is configured: 2,048 bytes at 10 Gb/s. */
-            .Group = {.Scope = 2, .Mtu = 4, .Rate = 3, .Lifetime = 0x12}}};
-
-    require_free_port(port, adapter, saved_peek());
-    if (!count)
-        fail(EXIT_REFUSED, "no_address",
-             "%s has no address yet; attach it once it has, or add --persistent", adapter->name);
-    memcpy(order.Identity.Mac, adapter->mac, IBAT_MAC_LEN);
-    if (!device_order_array(IOCTL_IBAT_ATTACH, &order, sizeof(order), addresses, count,
-                            sizeof(*addresses), ERROR_ALREADY_EXISTS))
-        fail_has_hooks(adapter);
-}
-
-/* By its adapter's GUID; or if that has gone, by the GUID of its port too. NULL if there is none.
- */
-static struct saved_port *find_saved(const struct saved_data *saved, const char *text)
-{
-    uint64_t guid = 0;
-
-    guid_parse(text, &guid);
-    for (struct saved_port *p = saved->ports; p < saved->ports + saved->port_count; p++) {
-        if (_stricmp(p->adapter, text) == 0 ||
-            (guid && p->gid.unicast.interface_id == guid && !machine_adapter_with_guid(p->adapter)))
-            return p;
-    }
-    return NULL;
-}
-
-static void attach_saved(struct saved_port port, const struct adapter *adapter)
-{
-    struct saved_data *saved = saved_begin();
-    const IBAT_INTERFACE *present = require_free_port(&port, adapter, saved);
-    struct saved_port *slot = find_saved(saved, adapter->guid);
+    struct saved_port *slot = saved_port_of(adapter->guid);
 
     if (!slot) {
         saved->ports = reallocate(saved->ports, saved->port_count + 1, sizeof(port));
@@ -252,108 +312,98 @@ static void attach_saved(struct saved_port port, const struct adapter *adapter)
     snprintf(port.adapter, sizeof(port.adapter), "%s", adapter->guid);
     *slot = port;
     saved_commit();
-    if (present && !interface_is(present, IBAT_INTERFACE_NO_DRIVER))
-        warn("this takes effect once the back end %s no longer has %s", back_end_name(present),
-             adapter->name);
+}
+
+/* gid has no GUID on RoCE, and while the port is unknown. */
+static int report(const struct saved_port *port, const struct adapter *adapter, const IBAT_GID *gid,
+                  const struct key_verdict *roce)
+{
+    struct record *record = record_start();
+    size_t addresses = 0;
+
+    for (size_t i = 0; i < adapter->address_count; i++)
+        addresses += ip_is_unicast(&adapter->addresses[i].address.Ip);
+    record_text(record, "interface", NULL, adapter->name);
+    record_text(record, "gid", NULL, gid->unicast.interface_id ? gid_text(gid).text : NULL);
+    record_number(record, "addresses", NULL, addresses);
+    record_flag(record, "saved", NULL, true);
+    if (port->link_layer == IBAT_LINK_ROCE)
+        return record_done(record, "Attached %s as RoCE %s, %s, with an MTU of %d at most.",
+                           adapter->name, gid_type_name(roce->gid_type),
+                           roce->vlan == IBAT_UNTAGGED ? "untagged"
+                                                       : text_of("on VLAN %d", roce->vlan),
+                           roce->mtu);
+    if (!gid->unicast.interface_id)
+        return record_done(record,
+                           "Attached %s with the P_Key 0x%04x. It resolves nothing until ibatctl "
+                           "load gives a fabric listing that has its port.",
+                           adapter->name, swap16(port->pkey));
+    return record_done(record, "Attached %s as %s with the P_Key 0x%04x. It resolves %s, %s.",
+                       adapter->name, gid_text(gid).text, swap16(port->pkey),
+                       saved_get()->listed_count ? "the ports of its fabric listing"
+                                                 : "the peers that ibatctl load names",
+                       port->has_static_paths ? text_of("with static paths on SL %d", port->sl)
+                                              : "with no paths");
 }
 
 int command_attach(const struct arguments *arguments)
 {
-    struct saved_port port = declared_port(arguments);
-    bool is_roce = port.link_layer == IBAT_LINK_ROCE;
-    bool is_saved = is_roce || arguments->options[OPTION_PERSISTENT];
-    struct record *record = record_start();
-    const struct adapter *adapter;
-    IBAT_ADDRESS *addresses = NULL;
-    size_t count = 0;
+    const struct adapter *adapter = find_adapter(arguments->words[0]);
+    struct key_verdict verdict;
+    struct saved_data *saved;
+    struct saved_port port;
+    IBAT_GID gid;
 
-    if (!is_saved)
-        device_require_control();
-    adapter = find_adapter(arguments->words[0]);
     if (!adapter)
         fail_no_interface(arguments->words[0]);
-    for (size_t i = 0; i < adapter->address_count; i++) {
-        if (ip_is_unicast(&adapter->addresses[i].address.Ip))
-            APPEND(addresses, count) = adapter->addresses[i].address;
+    require_no_hooks(adapter);
+    saved = saved_begin();
+    port = stated_port(arguments, saved_port_of(adapter->guid));
+    if (arguments->options[OPTION_FORCE])
+        memcpy(port.mac, adapter->mac, IBAT_MAC_LEN);
+    verdict = require_key_to_agree(&port, adapter);
+    gid = port.gid;
+    if (port.link_layer == IBAT_LINK_INFINIBAND) {
+        const struct listed_port *own = identify(arguments->options, &port, adapter);
+
+        if (own)
+            gid.unicast.interface_id = own->guid;
+        require_free_port(&port, gid.unicast.interface_id, adapter);
     }
-    if (is_saved)
-        attach_saved(port, adapter);
-    else
-        attach_in_driver(&port, adapter, addresses, count);
-    free(addresses);
-    record_text(record, "interface", NULL, adapter->name);
-    record_text(record, "gid", NULL, is_roce ? NULL : gid_text(&port.gid).text);
-    record_number(record, "addresses", NULL, count);
-    record_flag(record, "saved", NULL, is_saved);
-    if (is_roce)
-        return record_done(record, "Attached %s as RoCE, and saved that.", adapter->name);
-    return record_done(record, "Attached %s as %s%s. It resolves %s.", adapter->name,
-                       gid_text(&port.gid).text, is_saved ? ", and saved that" : "",
-                       saved_peek()->listed_count ? "the ports of the fabric listing"
-                       : is_saved                 ? "the peers that ibatctl load --persistent names"
-                                                  : "static mappings and loopback only");
+    save_port(port, adapter, saved);
+    return report(&port, adapter, &gid, &verdict);
 }
 
 /* ---- detach ---- */
 
-/* An interface that has been removed has no name left, only the GUID that `ports` shows. */
-static uint64_t luid_of_declared_port(const char *text)
+/* An interface that has been removed has no name left, only its adapter's GUID and its port's. */
+static struct saved_port *find_removed(const struct saved_data *saved, const char *text)
 {
-    const struct machine *machine = machine_get();
-    uint64_t guid;
+    uint64_t guid = 0;
 
-    for (size_t i = 0; i < machine->topology->InterfaceCount && guid_parse(text, &guid); i++) {
-        const IBAT_INTERFACE_IDENTITY *identity = &machine->interfaces[i].Identity;
-
-        if (identity->PortGuid == guid && identity->Capabilities & IBAT_INTERFACE_DECLARED &&
-            !machine_adapter_with_luid(identity->Luid))
-            return identity->Luid;
+    guid_parse(text, &guid);
+    for (size_t i = 0; guid && i < saved->port_count; i++) {
+        if (saved->ports[i].gid.unicast.interface_id == guid &&
+            !machine_adapter_with_guid(saved->ports[i].adapter))
+            return &saved->ports[i];
     }
-    return 0;
-}
-
-static bool detach_in_driver(const struct adapter *adapter, const char *text)
-{
-    IBAT_DETACH order = {.Version = IBAT_DEVICE_VERSION,
-                         .Luid = adapter ? adapter->luid : luid_of_declared_port(text)};
-
-    device_require_control();
-    return order.Luid && device_order(IOCTL_IBAT_DETACH, &order, sizeof(order), ERROR_NOT_FOUND);
-}
-
-static bool detach_saved(const char *text)
-{
-    struct saved_data *saved = saved_begin();
-    struct saved_port *port = find_saved(saved, text);
-
-    if (!port)
-        return false;
-    memmove(port, port + 1, (saved->ports + --saved->port_count - port) * sizeof(*port));
-    saved_commit();
-    return true;
+    return saved_port_of(text);
 }
 
 int command_detach(const struct arguments *arguments)
 {
     const struct adapter *adapter = find_adapter(arguments->words[0]);
     const char *name = adapter ? adapter->name : arguments->words[0];
-    const char *key = adapter ? adapter->guid : name;
-    const struct saved_port *port = find_saved(saved_peek(), key);
-    bool is_saved =
-        arguments->options[OPTION_PERSISTENT] || (port && port->link_layer == IBAT_LINK_ROCE);
+    struct saved_data *saved = saved_begin();
+    struct saved_port *port = adapter ? saved_port_of(adapter->guid) : find_removed(saved, name);
     struct record *record = record_start();
 
-    if (!(is_saved ? detach_saved(key) : detach_in_driver(adapter, name))) {
-        if (port)
-            fail(EXIT_REFUSED, "not_attached", "the port of %s is a saved one; add --persistent",
-                 name);
-        if (!adapter)
-            fail_no_interface(name);
-        fail(EXIT_REFUSED, "not_attached", "%s has no %s port", name,
-             is_saved ? "saved" : "declared");
-    }
-    if (port && !is_saved)
-        warn("its saved port remains; add --persistent to remove that");
+    if (!port && !adapter)
+        fail_no_interface(name);
+    if (!port)
+        fail(EXIT_REFUSED, "not_attached", "%s is not attached", name);
+    memmove(port, port + 1, (saved->ports + --saved->port_count - port) * sizeof(*port));
+    saved_commit();
     record_text(record, "interface", NULL, name);
     return record_done(record, "Detached %s.", name);
 }

@@ -16,12 +16,16 @@ enum option_id {
     OPTION_COUNT,
     OPTION_ALL,
     OPTION_GUID,
+    OPTION_FORCE,
     OPTION_CA,
     OPTION_PORT,
     OPTION_PREFIX,
     OPTION_PKEY,
     OPTION_PKEY_INDEX,
     OPTION_LID,
+    OPTION_STATIC_PATHS,
+    OPTION_SL,
+    OPTION_MTU,
     OPTION_LINK,
     OPTION_VLAN,
     OPTION_REPLACE,
@@ -49,7 +53,7 @@ typedef int command(const struct arguments *arguments);
 command command_ports, command_addresses, command_gids;
 command command_neighbours, command_paths, command_stats, command_flush;
 command command_resolve, command_explain, command_watch, command_check, command_status;
-command command_load, command_mappings, command_unmap;
+command command_load, command_mappings, command_listings, command_unmap;
 command command_attach, command_detach;
 command command_config, command_install, command_uninstall;
 

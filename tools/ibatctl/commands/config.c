@@ -1,14 +1,14 @@
-/* config: the settings. ibat.sys has them in its registry key for the next start and in memory for
- * now. While it is not running, ibat.dll takes them from the saved data. */
+/* config: the settings, which are part of the saved data. */
 #include "commands/config.h"
 
 #include <stddef.h>
 
 #include "commands/command.h"
 #include "system/device.h"
-#include "system/health.h"
 #include "system/saved.h"
 #include "commands/service.h"
+
+#define TO_DEFAULT UINT32_MAX /* in a change */
 
 static const struct setting {
     const char *name;
@@ -38,7 +38,7 @@ static uint32_t *value_in(IBAT_SETTINGS *values, const struct setting *setting)
 static void parse_change(const char *name, const char *text, IBAT_SETTINGS *changes)
 {
     for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
-        uint64_t number = s->standard;
+        uint64_t number = TO_DEFAULT;
 
         if (_stricmp(name, s->name) != 0 && strcmp(name, s->key) != 0)
             continue;
@@ -72,121 +72,88 @@ static IBAT_SETTINGS parse_changes(const struct arguments *arguments)
     return changes;
 }
 
-/* As the driver would read them. */
-static IBAT_SETTINGS read_registry(void)
+/* ibat.sys prefers a value in its service's key, which is where earlier releases saved them. NULL
+ * if there is no such key. */
+static HKEY open_parameters(REGSAM access)
 {
-    IBAT_SETTINGS values = {0};
     HKEY key;
-    LONG error =
-        RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY L"\\Parameters", 0, KEY_QUERY_VALUE, &key);
+    LONG error = RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY L"\\Parameters", 0, access, &key);
 
-    if (error == ERROR_FILE_NOT_FOUND)
-        return values;
-    if (error)
+    if (error && error != ERROR_FILE_NOT_FOUND)
         fail_system(error, "open the service's Parameters key");
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
+    return error ? NULL : key;
+}
+
+/* As ibat.sys will have them at its next start. */
+static IBAT_SETTINGS read_stored(void)
+{
+    IBAT_SETTINGS values = saved_get()->settings;
+    HKEY key = open_parameters(KEY_QUERY_VALUE);
+
+    for (const struct setting *s = settings; key && s < settings + ARRAYSIZE(settings); s++) {
         DWORD type, value = 0, size = sizeof(value);
 
         if (!RegQueryValueExW(key, s->registry_name, NULL, &type, (BYTE *)&value, &size) &&
             type == REG_DWORD && value >= s->least && value <= s->most)
             *value_in(&values, s) = value;
     }
-    RegCloseKey(key);
+    if (key)
+        RegCloseKey(key);
     return values;
 }
 
-static void write_registry(IBAT_SETTINGS changes)
+static void remove_from_registry(IBAT_SETTINGS changes)
 {
-    HKEY key;
-    LONG error = RegCreateKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY L"\\Parameters", 0, NULL, 0,
-                                 KEY_SET_VALUE, NULL, &key, NULL);
+    HKEY key = open_parameters(KEY_SET_VALUE);
 
-    if (error)
-        fail_system(error, "open the service's Parameters key");
+    if (!key)
+        return;
+    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
+        LONG error = *value_in(&changes, s) ? RegDeleteValueW(key, s->registry_name) : NO_ERROR;
+
+        if (error && error != ERROR_FILE_NOT_FOUND)
+            fail_system(error, "remove the former %s from the registry", s->name);
+    }
+    RegCloseKey(key);
+    device_reload();
+}
+
+static void apply(IBAT_SETTINGS changes)
+{
+    struct saved_data *saved = saved_begin();
+
     for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
         uint32_t value = *value_in(&changes, s);
 
-        error = value ? RegSetValueExW(key, s->registry_name, 0, REG_DWORD, (BYTE *)&value,
-                                       sizeof(value))
-                      : NO_ERROR;
-        if (error)
-            fail_system(error, "save %s", s->name);
+        if (value)
+            *value_in(&saved->settings, s) = value == TO_DEFAULT ? 0 : value;
     }
-    RegCloseKey(key);
+    saved_commit();
+    remove_from_registry(changes);
 }
 
-static IBAT_SETTINGS with_changes(IBAT_SETTINGS values, IBAT_SETTINGS changes)
+static void describe(struct record *record, IBAT_SETTINGS values)
 {
     for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
-        if (*value_in(&changes, s))
-            *value_in(&values, s) = *value_in(&changes, s);
-    }
-    return values;
-}
+        uint32_t value = *value_in(&values, s) ? *value_in(&values, s) : s->standard;
 
-static void apply(IBAT_SETTINGS changes, bool is_persistent)
-{
-    IBAT_CONFIGURE order = {.Version = IBAT_DEVICE_VERSION,
-                            .Settings = with_changes(device_info()->Settings, changes)};
-
-    if (!is_persistent && !service_is_installed())
-        fail(EXIT_NO_DRIVER, "no_driver",
-             "ibat.sys is not installed; as an administrator, add --persistent, which needs no "
-             "driver, or run ibatctl install");
-    if (is_persistent) {
-        struct saved_data *saved = saved_begin();
-
-        saved->settings = with_changes(saved->settings, changes);
-        saved_commit();
-    }
-    if (service_is_installed())
-        write_registry(changes);
-    if (!(device_info()->Capabilities & IBAT_DRIVER_CONFIRMS))
-        order.Settings.ConfirmLimitMs = 0; /* it waits in the registry for a later driver */
-    if (device_is_running())
-        device_order(IOCTL_IBAT_CONFIGURE, &order, sizeof(order), NO_ERROR);
-    device_close();
-}
-
-static uint32_t value_of(IBAT_SETTINGS values, const struct setting *setting)
-{
-    return *value_in(&values, setting) ? *value_in(&values, setting) : setting->standard;
-}
-
-static void describe(struct record *record, IBAT_SETTINGS now, IBAT_SETTINGS next)
-{
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
-        record_number(record, s->key, s->name, value_of(now, s));
-        if (value_of(now, s) == value_of(next, s))
-            record_show_as(record, "%u%s", value_of(now, s), s->unit);
-        else
-            record_show_as(record, "%u%s (%u%s from the next start)", value_of(now, s), s->unit,
-                           value_of(next, s), s->unit);
+        record_number(record, s->key, s->name, value);
+        record_show_as(record, "%u%s", value, s->unit);
     }
 }
 
 void config_describe(struct record *record)
 {
-    IBAT_SETTINGS values = device_is_running() ? device_info()->Settings : saved_peek()->settings;
-
-    describe(record, values, values);
+    describe(record, device_is_running() ? device_info()->Settings : saved_peek()->settings);
 }
 
 int command_config(const struct arguments *arguments)
 {
-    IBAT_SETTINGS changes = parse_changes(arguments);
-    bool is_persistent = arguments->options[OPTION_PERSISTENT];
     struct record *record = record_start();
 
     if (arguments->count)
-        apply(changes, is_persistent);
-    if (!is_persistent && !service_is_installed())
-        health_require_back_end();
-    if (is_persistent || !service_is_installed())
-        describe(record, saved_get()->settings, saved_get()->settings);
-    else
-        describe(record, device_is_running() ? device_info()->Settings : read_registry(),
-                 read_registry());
+        apply(parse_changes(arguments));
+    describe(record, device_is_running() ? device_info()->Settings : read_stored());
     record_flag(record, "running", device_is_running() ? NULL : "running", device_is_running());
     if (console_json)
         record_print(record);

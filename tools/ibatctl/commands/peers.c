@@ -154,7 +154,7 @@ static void describe_path(struct record *record, const void *rows, size_t index)
     peers_describe_path(record, machine_interface(entry->InterfaceId), path, found, true);
     record_number(record, "age_ms", "AGE", entry->AgeMs);
     record_show_as(record, "%u s", entry->AgeMs / 1000);
-    record_null_if(record, !found || !(device_info()->Capabilities & IBAT_DRIVER_CONFIRMS));
+    record_null_if(record, !found);
 }
 
 int command_paths(const struct arguments *arguments)

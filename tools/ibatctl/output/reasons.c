@@ -18,8 +18,9 @@ static const struct not_rdma not_rdma[] = {
     [IBAT_NOT_RDMA_UNDECLARED] = {"no_technology",
                                   "has RDMA, but its driver does not say of which kind",
                                   "If it is RoCE, run ibatctl attach INTERFACE --link roce."},
-    [IBAT_NOT_RDMA_UNATTACHED] = {"unattached", "is InfiniBand, and its port's GUID is unknown",
-                                  "Run ibatctl attach INTERFACE --guid GUID --persistent."},
+    [IBAT_NOT_RDMA_UNATTACHED] = {"unattached", "is InfiniBand, and has yet to be attached",
+                                  "Run ibatctl load with the output of ibnetdiscover, and ibatctl "
+                                  "attach INTERFACE --pkey N."},
 };
 
 /* A later ibat.dll may know more reasons. */

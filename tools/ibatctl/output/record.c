@@ -63,7 +63,8 @@ void record_pkey(struct record *record, const char *label, uint16_t pkey)
 
 void record_guid(struct record *record, const char *key, const char *label, uint64_t guid)
 {
-    record_text(record, key, label, guid ? guid_text(guid).text : NULL);
+    record_text(record, key, label,
+                guid && !IBAT_ID_IS_MADE_UP(guid) ? guid_text(guid).text : NULL);
 }
 
 void record_index(struct record *record, const char *key, const char *label, uint16_t index)

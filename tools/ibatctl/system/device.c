@@ -14,7 +14,7 @@ static HANDLE public_device, control_device;
 static IBAT_DRIVER_INFO info;
 static bool is_probed, shares_no_version;
 
-static HANDLE open_device(const wchar_t *name, bool may_be_a_vendors)
+static HANDLE open_device(const wchar_t *name)
 {
     HANDLE device = CreateFileW(name, GENERIC_READ | GENERIC_WRITE,
                                 FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
@@ -23,7 +23,7 @@ static HANDLE open_device(const wchar_t *name, bool may_be_a_vendors)
     if (device != INVALID_HANDLE_VALUE)
         return device;
     /* The last two come from a driver that is waiting to unload. */
-    if (may_be_a_vendors || error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND ||
+    if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND ||
         error == ERROR_DELETE_PENDING || error == ERROR_NO_SUCH_DEVICE)
         return NULL;
     fail_system(error, "open %ls", name);
@@ -49,20 +49,17 @@ void device_close(void)
     is_probed = false;
 }
 
-/* An earlier ibat.sys has the shared name alone. No vendor's device knows GET_INFO. */
 static void probe(void)
 {
     IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
-    bool is_ours;
+    bool answers;
 
-    public_device = open_device(IBAT_OWN_WIN32_NAME, false);
-    if (!public_device)
-        public_device = open_device(IBAT_WIN32_NAME, true);
-    is_ours = public_device && call(public_device, IOCTL_IBAT_GET_INFO, &request, sizeof(request),
+    public_device = open_device(IBAT_OWN_WIN32_NAME);
+    answers = public_device && call(public_device, IOCTL_IBAT_GET_INFO, &request, sizeof(request),
                                     &info, sizeof(info));
-    shares_no_version = is_ours && (IBAT_DEVICE_VERSION < info.OldestVersion ||
+    shares_no_version = answers && (IBAT_DEVICE_VERSION < info.OldestVersion ||
                                     IBAT_DEVICE_VERSION > info.NewestVersion);
-    if (!is_ours || shares_no_version)
+    if (!answers || shares_no_version)
         device_close();
     is_probed = true;
 }
@@ -79,26 +76,34 @@ bool device_is_running(void)
     return device_info()->NewestVersion;
 }
 
-static void require(bool to_order, const char *alternative)
+static void require(bool to_order)
 {
     if (device_is_running() && to_order && !control_device)
-        control_device = open_device(IBAT_CONTROL_WIN32_NAME, false);
+        control_device = open_device(IBAT_CONTROL_WIN32_NAME);
     if (shares_no_version)
         fail(EXIT_NO_DRIVER, "driver_version",
              "ibat.sys and ibatctl share no version; take both from one package");
     if (!(to_order ? control_device : public_device))
         fail(EXIT_NO_DRIVER, "no_driver",
-             "ibat.sys is not running; as an administrator, %srun ibatctl install", alternative);
+             "ibat.sys is not running; as an administrator, run ibatctl install");
 }
 
-void device_require_control(void)
+void device_reload(void)
 {
-    require(true, "add --persistent, which needs no driver, or ");
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+
+    if (!device_is_running())
+        return;
+    require(true);
+    if (!call(control_device, IOCTL_IBAT_RELOAD, &request, sizeof(request), NULL, 0))
+        warn("this is saved, but the running ibat.sys did not take it: %s",
+             system_words(GetLastError()));
+    device_close();
 }
 
 static void query(DWORD code, const void *input, size_t size, void *reply, size_t room)
 {
-    require(false, "");
+    require(false);
     if (!call(public_device, code, input, size, reply, room))
         fail_system(GetLastError(), "query the driver");
 }
@@ -176,7 +181,7 @@ void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, co
 
 bool device_order(DWORD code, const void *input, size_t size, DWORD refusal)
 {
-    require(true, "");
+    require(true);
     if (call(control_device, code, input, size, NULL, 0))
         return true;
     if (GetLastError() != refusal)
@@ -200,7 +205,7 @@ bool device_release_adapters(IBAT_RELEASE *release)
 
     if (!device_is_running())
         return false;
-    require(true, "");
+    require(true);
     return call(control_device, IOCTL_IBAT_RELEASE_ADAPTERS, &request, sizeof(request), release,
                 sizeof(*release));
 }

@@ -25,8 +25,8 @@ void device_exchange(DWORD code, void *entries, size_t count, size_t entry_size)
 void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, const void *),
                   size_t *count);
 
-/* Exits now unless this user may give orders. For the commands that also take --persistent. */
-void device_require_control(void);
+/* If ibat.sys runs, has it read the saved data again and tell every process. */
+void device_reload(void);
 
 /* These return false for the one refusal that the caller can explain, and exit on any other. The
  * second sends the entries after an IBAT_ARRAY, or after a header that starts like one. */

@@ -7,7 +7,7 @@ enum {
     MOST_TRIES = 100
 };
 
-static uint8_t gid_type_option(const char *text)
+uint8_t lookup_gid_type(const char *text)
 {
     if (!text)
         return IBAT_GID_ANY;
@@ -29,7 +29,7 @@ void lookup_prepare(struct lookup *lookup, const struct arguments *arguments, co
                  (given[OPTION_TRAFFIC_CLASS] ? IBAT_SET_TRAFFIC_CLASS : 0),
         .TimeoutMs = (UINT32)option_number(arguments, OPTION_TIMEOUT, 1, IBAT_MAX_DEADLINE_MS, 0),
         .Tries = (UINT32)option_number(arguments, OPTION_TRIES, 1, MOST_TRIES, 0),
-        .GidType = gid_type_option(given[OPTION_GID_TYPE]),
+        .GidType = lookup_gid_type(given[OPTION_GID_TYPE]),
         .TrafficClass = (UINT8)option_number(arguments, OPTION_TRAFFIC_CLASS, 0, UINT8_MAX, 0)};
     lookup->sources = source ? names_require(source) : (struct host){0};
 }

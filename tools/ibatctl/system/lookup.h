@@ -13,6 +13,9 @@ struct lookup {
     struct host sources; /* none for the wildcard */
 };
 
+/* The value of --gid-type; IBAT_GID_ANY for NULL. Exits on a mistake. */
+uint8_t lookup_gid_type(const char *text);
+
 /* source may be NULL. Exits on a mistake. */
 void lookup_prepare(struct lookup *lookup, const struct arguments *arguments, const char *source);
 
@@ -27,8 +30,8 @@ static inline const SOCKADDR *lookup_source(const IBAT_PEER *peer)
 /* Resolves "[SOURCE] DESTINATION". trace may be NULL. Exits if no back end works. */
 void lookup_run(const struct arguments *arguments, IBAT_TRACE *trace, IBAT_RESULT *result);
 
-/* Turns "no path" into success where the port has no subnet administrator to ask and the peer is
- * known from a mapping alone: the GIDs are then the whole answer, and nothing is at fault. */
+/* Turns "no path" into success where the port has no subnet administrator to ask and the peer has
+ * been named: the GIDs are then the whole answer, and nothing is at fault. */
 void lookup_accept_without_path(IBAT_RESULT *result);
 
 /* The answer, or for a failure its error, message and cure. */

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "dll/windows/class_key.h"
+
 /* A list can grow between the call that sizes it and the next. */
 enum {
     MOST_READS = 16
@@ -56,6 +58,19 @@ static void add_adapter(const IP_ADAPTER_ADDRESSES_LH *entry)
         add_address(adapter, a);
 }
 
+static void take_key(void *context, const char *guid, HKEY key, const struct adapter_key *values)
+{
+    (void)context;
+    for (size_t i = 0; i < machine.adapter_count; i++) {
+        struct adapter *adapter = &machine.adapters[i];
+
+        if (_stricmp(adapter->guid, guid) == 0) {
+            adapter->key = *values;
+            RegOpenKeyExW(key, L"", 0, KEY_QUERY_VALUE, &adapter->open_key);
+        }
+    }
+}
+
 static void read_adapters(void)
 {
     const ULONG flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER;
@@ -72,6 +87,9 @@ static void read_adapters(void)
     for (const IP_ADAPTER_ADDRESSES_LH *entry = error ? NULL : list; entry; entry = entry->Next)
         add_adapter(entry);
     free(list);
+    error = class_key_visit(true, take_key, NULL);
+    if (error)
+        fail_system(error, "read the adapters' registry keys");
 }
 
 const struct machine *machine_get(void)
@@ -89,6 +107,8 @@ void machine_forget_adapters(void)
         free(machine.adapters[i].name);
         free(machine.adapters[i].guid);
         free(machine.adapters[i].addresses);
+        if (machine.adapters[i].open_key)
+            RegCloseKey(machine.adapters[i].open_key);
     }
     free(machine.adapters);
     machine.adapters = NULL;
@@ -201,8 +221,7 @@ bool machine_has_gids(const IBAT_INTERFACE *rdma)
         IBAT_IP ip = ip_from_v6(&machine.gids[i].Gid);
 
         if (machine.gids[i].InterfaceId == rdma->Id &&
-            (!ip_is_link_local(&ip) || find_address(machine_adapter(rdma), &ip) ||
-             interface_is(rdma, VENDOR_DEVICE)))
+            (!ip_is_link_local(&ip) || find_address(machine_adapter(rdma), &ip)))
             return true;
     }
     return false;

@@ -4,7 +4,7 @@
 
 #include "output/console.h"
 
-#include <iba/ibat_device.h>
+#include "base/adapter_key.h"
 
 #define VENDOR_DEVICE (IBAT_INTERFACE_VENDOR_V5 | IBAT_INTERFACE_VENDOR_V6)
 
@@ -20,6 +20,8 @@ struct adapter {
     uint64_t luid; /* the index, on a system without LUIDs */
     uint32_t index;
     uint8_t mac[IBAT_MAC_LEN];
+    struct adapter_key key;
+    HKEY open_key; /* its registry key itself, or NULL */
     size_t address_count;
     struct adapter_address *addresses;
 };

@@ -5,6 +5,7 @@
 #include "commands/mappings.h"
 #include "commands/peers.h"
 #include "system/sa.h"
+#include "system/saved.h"
 
 enum {
     SA_SILENCE_MS = 10500, /* the driver's retries of one query take so long */
@@ -392,8 +393,6 @@ struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts,
     const struct machine *machine = machine_get();
     struct check check = {.lookup = lookup};
     IBAT_OPTIONS options = lookup->options;
-    size_t mapping_count;
-    const IBAT_MAPPING *mappings = mappings_list(&mapping_count);
 
     for (const struct host *host = hosts->list; host < hosts->list + hosts->count; host++) {
         for (size_t i = 0; i < host->count; i++)
@@ -403,7 +402,7 @@ struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts,
     }
     options.Flags &= ~IBAT_WANT_PATH;
     batch_resolve(check.queries, check.count, &options, true);
-    ask_back_ends(&check, &options, mappings, mapping_count);
+    ask_back_ends(&check, &options, saved_get()->mappings, saved_get()->mapping_count);
     if (device_is_running())
         Sleep(RIVAL_MS);
     find_contested(&check);

@@ -6,14 +6,16 @@
 #include <stdlib.h>
 
 #include "files/file.h"
+#include "system/device.h"
 
 enum {
     RETRY_MS = 20,
-    RETRIES = 500
+    READ_RETRIES = IBAT_DEFAULT_DEADLINE_MS / RETRY_MS,
+    WRITE_RETRIES = 500
 };
 
 static struct saved_data data;
-static bool is_read;
+static const char *damage_word;
 static wchar_t *draft_path;
 static HANDLE draft;
 
@@ -22,62 +24,80 @@ static void *copy_of(const void *array, size_t count, size_t size)
     return memcpy(reallocate(NULL, count, size), array, count * size);
 }
 
-static const char *damage_of(const struct saved *saved, size_t size)
+static void take_whole(const struct saved *bytes)
 {
-    if (size >= offsetof(struct saved, port_count) &&
-        !memcmp(saved->magic, SAVED_MAGIC, sizeof(saved->magic)) && saved->version > SAVED_VERSION)
-        return "is in a later release's format; use that release's ibatctl";
-    if (!saved_is_whole(saved, size))
-        return "is damaged; restore it, or move it away and then attach and load again";
-    return NULL;
+    size_t size = saved_upgraded_size(*bytes);
+    struct saved *file = memset(reallocate(NULL, size, 1), 0, size);
+
+    saved_upgrade(bytes, file);
+    data = (struct saved_data){
+        .file = file,
+        .settings = file->settings,
+        .port_count = file->port_count,
+        .mapping_count = file->mapping_count,
+        .listed_count = file->listed_count,
+        .ports = copy_of(saved_ports(file), file->port_count, sizeof(*data.ports)),
+        .mappings = copy_of(saved_mappings(file), file->mapping_count, sizeof(IBAT_MAPPING)),
+        .listed = saved_by_guid(file)};
 }
 
 static void take_file(HANDLE file, const char *name)
 {
     size_t size;
-    struct saved *saved = (struct saved *)file_read_bytes(file, name, &size);
-    const char *damage = damage_of(saved, size);
+    struct saved *bytes = (struct saved *)file_read_bytes(file, name, &size);
 
-    if (!damage) {
-        struct saved *bytes = saved;
-
-        size = saved_upgraded_size(*bytes);
-        saved = memset(reallocate(NULL, size, 1), 0, size);
-        saved_upgrade(bytes, saved);
-        free(bytes);
-    }
-    if (damage)
-        data.damage = text_of("%s %s", name, damage);
+    damage_word = "bad_saved_data";
+    if (saved_is_whole(bytes, size))
+        take_whole(bytes);
+    else if (size >= offsetof(struct saved, port_count) &&
+             !memcmp(bytes->magic, SAVED_MAGIC, sizeof(bytes->magic)) &&
+             bytes->version > SAVED_VERSION)
+        data.damage =
+            text_of("%s is in a later release's format; use that release's ibatctl", name);
     else
-        data = (struct saved_data){
-            .settings = saved->settings,
-            .port_count = saved->port_count,
-            .mapping_count = saved->mapping_count,
-            .listed_count = saved->listed_count,
-            .ports = copy_of(saved_ports(saved), saved->port_count, sizeof(*data.ports)),
-            .mappings = copy_of(saved_mappings(saved), saved->mapping_count, sizeof(IBAT_MAPPING)),
-            .listed = copy_of(saved_by_guid(saved), saved->listed_count, sizeof(*data.listed))};
-    free(saved);
+        data.damage = text_of(
+            "%s is damaged; restore it, or move it away and then attach and load again", name);
+    free(bytes);
+}
+
+/* A backup or a virus scanner may hold the file with no sharing for a while. */
+static void read_file(const wchar_t *path, const char *name)
+{
+    DWORD error = ERROR_SHARING_VIOLATION;
+
+    for (int tries = 0; error == ERROR_SHARING_VIOLATION && tries < READ_RETRIES; tries++) {
+        HANDLE file;
+
+        Sleep(tries ? RETRY_MS : 0);
+        file =
+            CreateFileW(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                        NULL, OPEN_EXISTING, 0, NULL);
+        error = file == INVALID_HANDLE_VALUE ? GetLastError() : NO_ERROR;
+        if (!error)
+            take_file(file, name);
+    }
+    if (error == ERROR_SHARING_VIOLATION) {
+        damage_word = "saved_data_busy";
+        data.damage = text_of("another program keeps %s from being read; try again once the backup "
+                              "or virus scan has passed",
+                              name);
+    } else if (error && error != ERROR_FILE_NOT_FOUND && error != ERROR_PATH_NOT_FOUND) {
+        fail_system(error, "open %s", name);
+    }
 }
 
 const struct saved_data *saved_peek(void)
 {
+    static const struct saved empty = {.version = SAVED_VERSION};
     wchar_t *path;
     char *name;
-    HANDLE file;
 
-    if (is_read)
+    if (data.file)
         return &data;
-    is_read = true;
-    data = (struct saved_data){0};
+    data.file = &empty;
     path = system_file(SAVED_FILE);
     name = utf8_from_wide(path, wcslen(path), NULL);
-    file = CreateFileW(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
-                       NULL, OPEN_EXISTING, 0, NULL);
-    if (file != INVALID_HANDLE_VALUE)
-        take_file(file, name);
-    else if (GetLastError() != ERROR_FILE_NOT_FOUND && GetLastError() != ERROR_PATH_NOT_FOUND)
-        fail_system(GetLastError(), "open %s", name);
+    read_file(path, name);
     free(name);
     free(path);
     return &data;
@@ -86,9 +106,63 @@ const struct saved_data *saved_peek(void)
 const struct saved_data *saved_get(void)
 {
     if (saved_peek()->damage)
-        fail(EXIT_REFUSED, "bad_saved_data", "%s", data.damage);
+        fail(EXIT_REFUSED, damage_word, "%s", data.damage);
     return &data;
 }
+
+struct saved_port *saved_port_of(const char *adapter)
+{
+    for (size_t i = 0; i < saved_peek()->port_count; i++) {
+        if (_stricmp(data.ports[i].adapter, adapter) == 0)
+            return &data.ports[i];
+    }
+    return NULL;
+}
+
+uint32_t saved_now(void)
+{
+    const uint64_t ticks_a_second = 10000000, seconds_from_1601_to_1970 = 11644473600;
+    FILETIME now;
+
+    GetSystemTimeAsFileTime(&now);
+    return (uint32_t)(((uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) / ticks_a_second -
+                      seconds_from_1601_to_1970);
+}
+
+static int compare_listings_and_lids(const void *left, const void *right)
+{
+    const struct listed_port *a = left, *b = right;
+
+    return a->listing != b->listing ? a->listing - b->listing : a->lid - b->lid;
+}
+
+static struct listed_port *copy_by_listing_and_lid(void)
+{
+    struct listed_port *ports = reallocate(NULL, saved_peek()->listed_count, sizeof(*ports));
+
+    for (size_t i = 0; i < data.listed_count; i++)
+        ports[i] = data.listed[i];
+    qsort(ports, data.listed_count, sizeof(*ports), compare_listings_and_lids);
+    return ports;
+}
+
+struct saved_listing *saved_listings(size_t *count)
+{
+    struct listed_port *ports = copy_by_listing_and_lid();
+    struct saved_listing *listings = NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < data.listed_count; i++) {
+        if (!listings || ports[i].listing != listings[*count - 1].number)
+            APPEND(listings, *count) =
+                (struct saved_listing){ports[i].listing, 0, ports[i].loaded_at};
+        listings[*count - 1].port_count++;
+    }
+    free(ports);
+    return listings;
+}
+
+/* ---- Saving ---- */
 
 /* The folder's permissions are not left to refuse: Windows would let a 32-bit program succeed, and
  * put the file in the user's own VirtualStore. */
@@ -110,7 +184,7 @@ static void wait_unless_failed(int tries)
 
     if (error != ERROR_SHARING_VIOLATION && error != ERROR_ACCESS_DENIED)
         fail_system(error, "write the saved data");
-    if (tries == RETRIES)
+    if (tries == WRITE_RETRIES)
         fail(EXIT_REFUSED, "busy",
              "the saved data is read-only, or another program keeps it open; nothing has changed");
     Sleep(RETRY_MS);
@@ -135,7 +209,7 @@ struct saved_data *saved_begin(void)
         wait_unless_failed(tries);
     draft = file;
     atexit(discard_draft);
-    is_read = false;
+    data = (struct saved_data){0};
     saved_get();
     return &data;
 }
@@ -144,6 +218,23 @@ static void put(void *to, const void *array, size_t size)
 {
     if (size)
         memcpy(to, array, size);
+}
+
+static void put_listed(struct saved *saved)
+{
+    struct listed_port *ports = copy_by_listing_and_lid();
+    size_t count = data.listed_count;
+
+    for (size_t i = 0; i < count; i++)
+        ports[i].shares_lid =
+            ports[i].lid &&
+            ((i && !compare_listings_and_lids(&ports[i], &ports[i - 1])) ||
+             (i + 1 < count && !compare_listings_and_lids(&ports[i], &ports[i + 1])));
+    qsort(ports, count, sizeof(*ports), compare_listed_guids);
+    put(saved_by_guid(saved), ports, count * sizeof(*ports));
+    qsort(ports, count, sizeof(*ports), compare_listed_macs);
+    put(saved_by_mac(saved), ports, count * sizeof(*ports));
+    free(ports);
 }
 
 static struct saved *pack(void)
@@ -164,9 +255,7 @@ static struct saved *pack(void)
     *saved = header;
     put(saved_ports(saved), data.ports, data.port_count * sizeof(*data.ports));
     put(saved_mappings(saved), data.mappings, data.mapping_count * sizeof(*data.mappings));
-    put(saved_by_guid(saved), data.listed, data.listed_count * sizeof(*data.listed));
-    put(saved_by_mac(saved), data.listed, data.listed_count * sizeof(*data.listed));
-    qsort(saved_by_mac(saved), data.listed_count, sizeof(*data.listed), compare_listed_macs);
+    put_listed(saved);
     saved->checksum = saved_checksum(saved);
     return saved;
 }
@@ -184,6 +273,7 @@ void saved_commit(void)
         wait_unless_failed(tries);
     CloseHandle(draft);
     draft = NULL;
+    device_reload();
     free(saved);
     free(path);
 }
