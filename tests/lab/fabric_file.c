@@ -82,6 +82,7 @@ static void a_mistake_has_its_line_and_cause(void **state)
         {"local IB0 guid=0002c90300000102", "already a local line"},
         {"local v1 link=roce guid=0002c9fffe000401 vlan=1 slot=3 ip=10.0.0.1/8", "are taken"},
         {"local ib1 guid=0002c90300000102 driver=mlx", "hooks, winofed2, winofed3 or none"},
+        {"local ib1 guid=0002c90300000102 error=6", "0, 5, 67, 87"},
         {"local e link=none reg:=1", "a name of 1 to 63 characters"},
         {"local e link=none reg:VlanID=\"1\"", "no quotation mark"},
         {"local e link=none reg:VlanID=1 REG:vlanid=-", "reg:vlanid is given twice"},

@@ -201,6 +201,23 @@ static bool tell_link(unsigned number, const struct local *local)
     return link.up && !was_up;
 }
 
+static void tell_error(unsigned number, const struct local *local)
+{
+    /* A Win32 error, and the NTSTATUS that gives it. */
+    static const uint32_t statuses[][2] = {{0, 0},
+                                           {5, 0xc0000022},
+                                           {67, 0xc00000cc},
+                                           {87, 0xc000000d},
+                                           {121, 0xc00000b5},
+                                           {1231, 0xc000023c},
+                                           {1232, 0xc000023d},
+                                           {1450, 0xc000009a}};
+
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        if (statuses[i][0] == local->line.value[KEY_ERROR])
+            tell(number, MESSAGE_ERROR, &statuses[i][1], sizeof(statuses[i][1]));
+}
+
 static void take_away(unsigned number)
 {
     struct open_message settings;
@@ -241,6 +258,7 @@ void adapters_update(void)
         adapter->is_open = true;
         tell(number, MESSAGE_OPEN, &adapter->settings, sizeof(adapter->settings));
         tell_addresses(number, local);
+        tell_error(number, local);
         if (local->node)
             tell_port(number, local);
         else

@@ -125,6 +125,9 @@ static void take(const struct message *message)
                 stack_flush_neighbours(each);
     } else if (message->kind == MESSAGE_JOIN || message->kind == MESSAGE_LEAVE) {
         groups_set(message->adapter, (const void *)(message + 1), message->kind == MESSAGE_JOIN);
+    } else if (message->kind == MESSAGE_CRASH) {
+        counters[CRASHES]++;
+        fputs("lab: WinOFED 3.2 completes that request twice, which would stop Windows\n", stderr);
     } else if (message->kind == MESSAGE_ECHO) {
         echoes_due--;
     } else if (message->kind == MESSAGE_REFUSED &&

@@ -17,9 +17,9 @@ struct tally {
 
 uint64_t counters[COUNTERS];
 
-const char *const counter_names[COUNTERS] = {"arp_requests", "solicitations",     "asked",
-                                             "frames_sent",  "frames_received",   "frames_lost",
-                                             "sa_queries",   "sa_most_in_flight", "cpu_us"};
+const char *const counter_names[COUNTERS] = {
+    "arp_requests", "solicitations",     "asked",  "frames_sent", "frames_received", "frames_lost",
+    "sa_queries",   "sa_most_in_flight", "cpu_us", "crashes"};
 
 static struct tally *tallies[BUCKETS];
 static size_t tally_count;

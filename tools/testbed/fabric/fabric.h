@@ -142,6 +142,7 @@ enum counter {
     SA_QUERIES,
     SA_MOST_IN_FLIGHT,
     CPU_US,
+    CRASHES,
     COUNTERS
 };
 extern uint64_t counters[COUNTERS];

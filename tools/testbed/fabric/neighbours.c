@@ -148,6 +148,14 @@ static bool provoke(const struct local *local, const struct resolve_message *mes
     return sent;
 }
 
+static bool is_own(const struct local *local, const IBAT_IP *ip)
+{
+    for (size_t i = 0; i < local->line.value[KEY_IP]; i++)
+        if (!memcmp(&local->line.addresses[i].ip, ip, sizeof(*ip)))
+            return true;
+    return false;
+}
+
 static void look_again(void *data)
 {
     struct resolution *resolution = data;
@@ -156,7 +164,9 @@ static void look_again(void *data)
     unsigned state = local ? read_entry(local, message) : NUD_NONE;
     uint32_t pause_ms = 1 + message->waited_ms / 16;
 
-    if (state & USABLE) {
+    if (local && is_own(local, &message->target)) {
+        message->outcome = RESOLVE_OWN;
+    } else if (state & USABLE) {
         message->outcome = RESOLVE_FOUND;
     } else if (!message->waited_ms && state == NUD_INCOMPLETE) {
         message->outcome = RESOLVE_INCOMPLETE;

@@ -62,6 +62,9 @@ static IBAT_STATUS dispatch(struct adapter *adapter, const struct message *messa
     case MESSAGE_FORGET:
         IpoibRemoveEndpoint(adapter->hooks, body);
         break;
+    case MESSAGE_ERROR:
+        adapter->winofed_error = *(const NTSTATUS *)body;
+        break;
     case MESSAGE_FRAME:
         datapath_send(adapter, body, size);
         break;

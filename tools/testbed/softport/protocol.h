@@ -25,6 +25,7 @@ enum message_kind {
     MESSAGE_FORGET,      /* IBAT_GID */
     MESSAGE_MULTICAST,   /* the IP stack's list of MACs */
     MESSAGE_WINOFED, /* UINT32 with bit 5 or 6 set for each version of device that is to exist */
+    MESSAGE_ERROR,   /* NTSTATUS with which that device fails a path to a peer, or 0 */
     MESSAGE_STOP,    /* nothing; the answer to GOODBYE, and the last message */
     /* Both ways: */
     MESSAGE_FRAME,   /* an Ethernet frame, from the IP stack or for it */
@@ -40,6 +41,7 @@ enum message_kind {
     MESSAGE_JOIN,    /* IBAT_GID, of a group */
     MESSAGE_LEAVE,   /* the same */
     MESSAGE_REFUSED, /* struct refusal */
+    MESSAGE_CRASH,   /* nothing; the real WinOFED would have stopped the machine */
     MESSAGE_KINDS
 };
 
@@ -90,6 +92,7 @@ struct neighbour_message {
 
 enum resolve_outcome {
     RESOLVE_FOUND,
+    RESOLVE_OWN, /* an address of the interface itself */
     RESOLVE_SILENT,
     RESOLVE_INCOMPLETE, /* the IP stack was already asking */
     RESOLVE_NO_ROUTE

@@ -36,6 +36,7 @@ struct adapter {
     struct link_message link;
     IBAT_ADDRESS *addresses;
     UINT32 pkey_count, address_count;
+    NTSTATUS winofed_error;
 };
 
 /* work.c. The mutex guards the adapters, and keeps their PASSIVE_LEVEL calls apart. */

@@ -1,5 +1,5 @@
 /* Stand-ins for the devices that WinOFED 2.x (ioctl version 5) and 3.2 (version 6) put behind
- * \\.\ibat, quirks included. They take their layouts from no header of IBAT's, so that a mistake
+ * \\.\ibat, faults included. They take their layouts from no header of IBAT's, so that a mistake
  * there cannot be matched by one here. Everything runs under softport's mutex. */
 #include "softport.h"
 
@@ -32,16 +32,18 @@ static struct vendor {
 } vendors[] = {{5, RTL_CONSTANT_STRING(L"\\Device\\ibat"), NULL},
                {6, RTL_CONSTANT_STRING(L"\\Device\\ibal"), NULL}};
 
-/* A QUERY_PATH that waits for its neighbour, and then for the SA. */
+/* A QUERY_PATH that waits for its neighbour, and then for the SA. One that the SA has answered is
+ * kept with its path, until the link goes down. */
 struct query {
     LIST_ENTRY link;
     IRP *irp;
     const struct adapter *adapter;
     UINT32 ticket, tries;
-    IBAT_GID destination;
+    IPOIB_ENDPOINT to;
+    UINT8 path[PATH_RECORD];
 };
 
-static LIST_ENTRY queries = {&queries, &queries};
+static LIST_ENTRY queries = {&queries, &queries}, kept = {&kept, &kept};
 static DRIVER_OBJECT *driver;
 
 /* One ioctl. The input is a copy, since the output shares its buffer. */
@@ -50,14 +52,24 @@ struct call {
     ULONG in_size, room, written;
 };
 
-/* Starts with NULL. Version 5 knows no RoCE. */
+/* Whether no earlier adapter has its port. */
+static BOOLEAN is_first_on_port(const struct adapter *adapter)
+{
+    for (const struct adapter *each = adapters; each < adapter; each++)
+        if (each->hooks && each->port == adapter->port)
+            return FALSE;
+    return TRUE;
+}
+
+/* Starts with NULL. Version 5 knows no RoCE. Version 6 registers interfaces by their MACs, and a
+ * port's second has the MAC of its first. */
 static const struct adapter *next_interface(UINT8 version, const struct adapter *after)
 {
     unsigned count = 0;
 
     for (const struct adapter *each = adapters; each < adapters + SOFTPORT_ADAPTERS; each++) {
         if (!each->hooks || each->settings.winofed != version ||
-            (version == 5 && each->settings.link_layer == IBAT_LINK_ROCE))
+            (version == 5 ? each->settings.link_layer == IBAT_LINK_ROCE : !is_first_on_port(each)))
             continue;
         if (version == 6 && ++count > MOST_INTERFACES_IN_V6)
             break;
@@ -105,19 +117,24 @@ static IBAT_IP read_address(UINT8 version, const UINT8 *at)
     return ip;
 }
 
-static UINT16 pkey_of(const struct adapter *adapter)
+/* Whether the port's table has the key, in the bits of the mask. Both are in network order. */
+static BOOLEAN port_holds(const struct adapter *adapter, UINT16 pkey, UINT16 mask)
 {
-    UINT16 held = 0;
-
     for (UINT32 i = 0; i < adapter->pkey_count; i++)
-        if ((adapter->state.pkeys[i] | __builtin_bswap16(0x8000)) == adapter->settings.pkey)
-            held |= adapter->state.pkeys[i];
-    return held ? held : adapter->settings.pkey;
+        if (!((adapter->state.pkeys[i] ^ pkey) & mask))
+            return TRUE;
+    return FALSE;
+}
+
+/* The key that the adapter was configured with, whatever the port holds, and in host order. */
+static UINT16 recorded_pkey(const struct adapter *adapter)
+{
+    return adapter->settings.winofed == 5 ? 0xffff : __builtin_bswap16(adapter->settings.pkey);
 }
 
 static void write_port(UINT8 *at, const struct adapter *adapter)
 {
-    UINT16 pkey = adapter->settings.winofed == 5 ? 0xffff : __builtin_bswap16(pkey_of(adapter));
+    UINT16 pkey = recorded_pkey(adapter);
 
     memset(at, 0, PORT_RECORD);
     memcpy(at, &adapter->settings.ca_guid, 8);
@@ -205,7 +222,8 @@ static NTSTATUS ip_to_port(struct call *call)
     IBAT_IP ip = read_address(call->version, call->in + 4);
     const struct adapter *adapter = interface_with(call->version, &ip);
 
-    if (!has_lengths(call, call->version == 5 ? 24 : 4 + SOCKADDR, PORT_RECORD))
+    if (!has_lengths(call, call->version == 5 ? 24 : 4 + SOCKADDR, PORT_RECORD) ||
+        (call->version == 5 && call->in[4] != 4))
         return STATUS_INVALID_PARAMETER;
     if (!adapter)
         return STATUS_NOT_FOUND;
@@ -216,18 +234,19 @@ static NTSTATUS ip_to_port(struct call *call)
 static IBAT_GID gid_of_mac(const UINT8 *mac)
 {
     return (IBAT_GID){
-        {0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}};
+        {0xfe, 0x80, [8] = mac[0] | 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}};
 }
 
 static IPOIB_ENDPOINT own_endpoint(const struct adapter *adapter)
 {
-    IPOIB_ENDPOINT own = {.Gid = adapter->state.gid, .Lid = adapter->state.lid};
+    return (IPOIB_ENDPOINT){.Gid.unicast = {__builtin_bswap16(0xfe80), adapter->settings.port_guid},
+                            .Lid = adapter->state.lid};
+}
 
-    if (adapter->settings.link_layer == IBAT_LINK_ROCE)
-        own.Gid = gid_of_mac(adapter->mac);
-    else if (adapter->settings.winofed == 6)
-        own.Gid.unicast.prefix = __builtin_bswap16(0xfe80);
-    return own;
+/* Version 6 takes the key of its port record to be in network order. */
+static UINT16 pkey_of_paths(const struct adapter *adapter)
+{
+    return adapter->settings.winofed == 5 ? adapter->settings.pkey : recorded_pkey(adapter);
 }
 
 static void build_path(UINT8 *path, const struct adapter *adapter, const IPOIB_ENDPOINT *to)
@@ -235,7 +254,7 @@ static void build_path(UINT8 *path, const struct adapter *adapter, const IPOIB_E
     const IBAT_GROUP *group = &adapter->link.broadcast;
     IPOIB_ENDPOINT own = own_endpoint(adapter);
     BOOLEAN roce = adapter->settings.link_layer == IBAT_LINK_ROCE;
-    UINT16 pkey = pkey_of(adapter);
+    UINT16 pkey = pkey_of_paths(adapter);
 
     memset(path, 0, PATH_RECORD);
     memcpy(path + 8, &to->Gid, 16);
@@ -251,28 +270,39 @@ static void build_path(UINT8 *path, const struct adapter *adapter, const IPOIB_E
     path[56] = 0x80 | (same(&to->Gid, &own.Gid, 16) ? 0 : group->Lifetime);
 }
 
+/* The miniport takes the default partition's key for granted. Any other must be in the port's table
+ * as it was configured, which is as a full member's. */
+static BOOLEAN has_started(const struct adapter *adapter)
+{
+    return adapter->link.up && (adapter->settings.pkey == 0xffff ||
+                                port_holds(adapter, adapter->settings.pkey, 0xffff));
+}
+
+/* Only the port's first adapter is asked. */
 static NTSTATUS translate_mac(struct call *call, BOOLEAN wants_path)
 {
     static const UINT8 zero[IBAT_MAC_LEN];
+    const struct adapter *adapter = next_interface(5, NULL);
     const UINT8 *mac = call->in + 16;
+    IPOIB_ENDPOINT to;
 
-    if (!has_lengths(call, 24, wants_path ? PATH_RECORD : 16))
+    while (adapter && !same(call->in + 8, &adapter->settings.port_guid, 8))
+        adapter = next_interface(5, adapter);
+    if (!has_lengths(call, 24, wants_path ? PATH_RECORD : 16) || !adapter || !has_started(adapter))
         return STATUS_INVALID_PARAMETER;
-    FOR_EACH_INTERFACE (each, 5) {
-        IPOIB_ENDPOINT to = own_endpoint(each);
-        BOOLEAN is_own =
-            same(mac, each->mac, IBAT_MAC_LEN) || (wants_path && same(mac, zero, IBAT_MAC_LEN));
-
-        if (!same(call->in + 8, &each->settings.port_guid, 8) || !each->link.up ||
-            (!is_own && IpoibMacToEndpoint(each->hooks, mac, &to) != IBAT_OK))
-            continue;
-        if (wants_path)
-            build_path(call->out, each, &to);
-        else
-            memcpy(call->out, &to.Gid, 16);
-        return STATUS_SUCCESS;
-    }
-    return STATUS_INVALID_PARAMETER;
+    if (same(mac, adapter->mac, IBAT_MAC_LEN) || (wants_path && same(mac, zero, IBAT_MAC_LEN)))
+        to = own_endpoint(adapter);
+    else if (adapter->winofed_error)
+        return adapter->winofed_error;
+    else if (IpoibMacToEndpoint(adapter->hooks, mac, &to) != IBAT_OK)
+        return STATUS_INVALID_PARAMETER;
+    else if (to.Gid.unicast.prefix != adapter->state.gid.unicast.prefix)
+        to.Lid = 0; /* of a peer in another subnet, the miniport keeps none */
+    if (wants_path)
+        build_path(call->out, adapter, &to);
+    else
+        memcpy(call->out, &to.Gid, 16);
+    return STATUS_SUCCESS;
 }
 
 static NTSTATUS complete(IRP *irp, NTSTATUS status, ULONG written)
@@ -286,8 +316,13 @@ static NTSTATUS complete(IRP *irp, NTSTATUS status, ULONG written)
 static void finish(struct query *query, NTSTATUS status)
 {
     RemoveEntryList(&query->link);
+    if (NT_SUCCESS(status))
+        memcpy(query->irp->AssociatedIrp.SystemBuffer, query->path, PATH_RECORD);
     complete(query->irp, status, PATH_RECORD);
-    ExFreePoolWithTag(query, POOL_TAG);
+    if (NT_SUCCESS(status) && query->tries)
+        InsertTailList(&kept, &query->link);
+    else
+        ExFreePoolWithTag(query, POOL_TAG);
 }
 
 /* The real driver blocks for the neighbour. Wine has one thread for every ioctl, so this pends
@@ -304,12 +339,8 @@ static NTSTATUS query_path(struct call *call, IRP *irp)
         return STATUS_INVALID_PARAMETER;
     if (!adapter || !adapter->link.up)
         return adapter ? STATUS_NETWORK_UNREACHABLE : STATUS_NOT_FOUND;
-    if (holds(adapter, &request.target)) {
-        IPOIB_ENDPOINT own = own_endpoint(adapter);
-
-        build_path(call->out, adapter, &own);
-        return STATUS_SUCCESS;
-    }
+    if (adapter->winofed_error)
+        return adapter->winofed_error;
     if (!(query = ExAllocatePoolWithTag(NonPagedPool, sizeof(*query), POOL_TAG)))
         return STATUS_INSUFFICIENT_RESOURCES;
     *query = (struct query){.irp = irp, .adapter = adapter, .ticket = ++last_ticket};
@@ -322,18 +353,51 @@ static NTSTATUS query_path(struct call *call, IRP *irp)
 
 static void ask_sa(struct query *query)
 {
-    /* SubnAdmGet(PathRecord) by both GIDs and the P_Key, for one reversible path. */
-    UINT8 mad[IPOIB_MAD_SIZE] = {1, 3, 2, 1, [17] = 0x35, [54] = 0x38, 0x0c};
+    /* SubnAdmGet(PathRecord) by both GIDs and the P_Key. */
+    UINT8 mad[IPOIB_MAD_SIZE] = {1, 3, 2, 1, [17] = 0x35, [54] = 0x20, 0x0c};
     struct alarm_message alarm = {query->ticket, sa_waits_ms[query->tries++]};
     IPOIB_ENDPOINT own = own_endpoint(query->adapter);
+    UINT16 pkey = pkey_of_paths(query->adapter);
 
     memcpy(mad + 12, &query->ticket, 4);
-    memcpy(mad + MAD_RECORD + 8, &query->destination, 16);
+    memcpy(mad + MAD_RECORD + 8, &query->to.Gid, 16);
     memcpy(mad + MAD_RECORD + 24, &own.Gid, 16);
-    mad[MAD_RECORD + 49] = 0x81;
-    memcpy(mad + MAD_RECORD + 50, &query->adapter->settings.pkey, 2);
+    memcpy(mad + MAD_RECORD + 50, &pkey, 2);
     channel_queue(MESSAGE_MAD, query->adapter->number, mad, sizeof(mad), NULL, 0);
     channel_queue(MESSAGE_ALARM, query->adapter->number, &alarm, sizeof(alarm), NULL, 0);
+}
+
+/* A peer that comes back with another LID or queue pair is a new endpoint, with no path yet. */
+static BOOLEAN take_kept_path(struct query *query)
+{
+    for (LIST_ENTRY *link = kept.Flink; link != &kept; link = link->Flink) {
+        const struct query *old = CONTAINING_RECORD(link, struct query, link);
+
+        if (old->adapter == query->adapter && same(&old->to.Gid, &query->to.Gid, 16) &&
+            old->to.Lid == query->to.Lid && old->to.Qpn == query->to.Qpn) {
+            memcpy(query->path, old->path, PATH_RECORD);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* A lab with no subnet manager gives a path in any partition that this port is in. */
+static void find_path(struct query *query)
+{
+    const struct adapter *adapter = query->adapter;
+
+    if (take_kept_path(query)) {
+        finish(query, STATUS_SUCCESS);
+    } else if (adapter->settings.asks_sa) {
+        ask_sa(query);
+    } else if (adapter->settings.link_layer == IBAT_LINK_ROCE ||
+               port_holds(adapter, pkey_of_paths(adapter), __builtin_bswap16(0x7fff))) {
+        build_path(query->path, adapter, &query->to);
+        finish(query, STATUS_SUCCESS);
+    } else {
+        finish(query, STATUS_HOST_UNREACHABLE);
+    }
 }
 
 static void take_neighbour(struct query *query, const struct resolve_message *answer)
@@ -342,20 +406,18 @@ static void take_neighbour(struct query *query, const struct resolve_message *an
                                         [RESOLVE_INCOMPLETE] = STATUS_IO_TIMEOUT,
                                         [RESOLVE_NO_ROUTE] = STATUS_NETWORK_UNREACHABLE};
     const struct adapter *adapter = query->adapter;
-    IPOIB_ENDPOINT to = {.Gid = gid_of_mac(answer->mac)};
+    NTSTATUS status = failures[answer->outcome];
 
-    if (answer->outcome != RESOLVE_FOUND) {
-        finish(query, failures[answer->outcome]);
-    } else if (adapter->settings.link_layer == IBAT_LINK_INFINIBAND &&
-               IpoibMacToEndpoint(adapter->hooks, answer->mac, &to) != IBAT_OK) {
-        finish(query, STATUS_HOST_UNREACHABLE);
-    } else if (adapter->settings.asks_sa) {
-        query->destination = to.Gid;
-        ask_sa(query);
-    } else {
-        build_path(query->irp->AssociatedIrp.SystemBuffer, adapter, &to);
-        finish(query, STATUS_SUCCESS);
-    }
+    if (answer->outcome == RESOLVE_OWN)
+        query->to = own_endpoint(adapter);
+    else if (adapter->settings.link_layer == IBAT_LINK_ROCE)
+        query->to.Gid = gid_of_mac(answer->mac);
+    else if (!status && IpoibMacToEndpoint(adapter->hooks, answer->mac, &query->to) != IBAT_OK)
+        status = STATUS_HOST_UNREACHABLE;
+    if (status)
+        finish(query, status);
+    else
+        find_path(query);
 }
 
 void winofed_take(const struct message *message)
@@ -376,7 +438,7 @@ void winofed_take(const struct message *message)
     } else if (message->kind == MESSAGE_ALARM) {
         finish(query, STATUS_IO_TIMEOUT);
     } else if (!body[5]) { /* else the SA is busy, and the alarm asks again */
-        memcpy(query->irp->AssociatedIrp.SystemBuffer, body + MAD_RECORD, PATH_RECORD);
+        memcpy(query->path, body + MAD_RECORD, PATH_RECORD);
         finish(query, body[4] ? STATUS_HOST_UNREACHABLE : STATUS_SUCCESS);
     }
 }
@@ -390,12 +452,23 @@ void winofed_cut_off(const struct adapter *adapter)
         if (query->adapter == adapter)
             finish(query, STATUS_NETWORK_UNREACHABLE);
     }
+    for (LIST_ENTRY *link = kept.Flink, *next; link != &kept; link = next) {
+        struct query *query = CONTAINING_RECORD(link, struct query, link);
+
+        next = link->Flink;
+        if (query->adapter == adapter) {
+            RemoveEntryList(link);
+            ExFreePoolWithTag(query, POOL_TAG);
+        }
+    }
 }
 
 static NTSTATUS serve(struct call *call, ULONG code, IRP *irp)
 {
     BOOLEAN v5 = call->version == 5;
 
+    if (!v5 && (code == MAC_TO_GID || code == MAC_TO_PATH))
+        channel_send(MESSAGE_CRASH, 0, NULL, 0, NULL, 0);
     if (code != IP_ADDRESSES && code != IP_TO_PORT &&
         (v5 ? code != PORTS && code != MAC_TO_GID && code != MAC_TO_PATH : code != QUERY_PATH))
         return v5 ? STATUS_INVALID_PARAMETER : STATUS_INVALID_DEVICE_REQUEST;
@@ -464,7 +537,8 @@ BOOLEAN winofed_set_devices(UINT32 versions)
 
     for (struct vendor *each = vendors; each < vendors + RTL_NUMBER_OF(vendors); each++) {
         if (each->device && !(versions & 1U << each->version)) {
-            IoDeleteSymbolicLink(&link_name);
+            if (each->version == 6 || !vendors[1].device) /* else version 6 has the link */
+                IoDeleteSymbolicLink(&link_name);
             IoDeleteDevice(each->device);
             each->device = NULL;
         }

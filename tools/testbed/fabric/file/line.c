@@ -17,6 +17,7 @@ enum type {
     LINK,
     DRIVER,
     TECHNOLOGY,
+    WIN32_ERROR,
     NAME,
     PKEY_LIST,
     ADDRESS_LIST
@@ -61,6 +62,7 @@ static const struct rule {
     [KEY_WIRE] = {"wire", NAME, LOCAL, ROCE | NONE, 0, 0, 0},
     [KEY_DRIVER] = {"driver", DRIVER, LOCAL, ANY, DRIVER_UNSAID, 0, 0},
     [KEY_TECHNOLOGY] = {"technology", TECHNOLOGY, LOCAL, IB | ROCE, TECHNOLOGY_V2, 0, 0},
+    [KEY_ERROR] = {"error", WIN32_ERROR, LOCAL, IB | ROCE, 0, 0, 0},
     [KEY_DELAY] = {"delay", NUMBER, PEER | SM, ANY, 0, 0, 3600000},
     [KEY_LOSS] = {"loss", NUMBER, PEER, ANY, 0, 0, 100},
     [KEY_PATH_MTU] = {"path_mtu", NUMBER, PEER, ROCE | NONE, 65535, 68, 65535},
@@ -81,6 +83,7 @@ static const char *const expected[] = {
     [LINK] = "ib, roce or none",
     [DRIVER] = "hooks, winofed2, winofed3 or none",
     [TECHNOLOGY] = "v2, v1, iwarp, default, absent or off",
+    [WIN32_ERROR] = "0, 5, 67, 87, 121, 1231, 1232 or 1450",
     [NAME] = "up to 15 letters, digits, dots, dashes and underscores",
     [PKEY_LIST] = "a number up to 0xffff",
 };
@@ -89,6 +92,7 @@ static const char *const kinds[] = {"", "local", "peer", "route", "sm", NULL};
 static const char *const links[] = {"ib", "roce", "none", NULL};
 static const char *const drivers[] = {"hooks", "winofed2", "winofed3", "none", NULL};
 static const char *const technologies[] = {"v2", "v1", "iwarp", "default", "absent", "off", NULL};
+static const char *const errors[] = {"0", "5", "67", "87", "121", "1231", "1232", "1450", NULL};
 static const char *const switches[] = {"no", "yes", NULL};
 
 bool mistake_set(struct mistake *mistake, const char *format, ...)
@@ -141,6 +145,8 @@ static bool parse_scalar(struct line *line, enum key key, const char *text)
         return parse_driver(text, value);
     case TECHNOLOGY:
         return parse_choice(text, technologies, value);
+    case WIN32_ERROR:
+        return parse_choice(text, errors, value) && parse_number(text, value);
     case NAME:
         return parse_name(text, line->wire);
     default:

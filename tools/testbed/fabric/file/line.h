@@ -82,6 +82,7 @@ enum key {
     KEY_WIRE,
     KEY_DRIVER,
     KEY_TECHNOLOGY,
+    KEY_ERROR,
     KEY_DELAY,
     KEY_LOSS,
     KEY_PATH_MTU,
