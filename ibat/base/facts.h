@@ -101,7 +101,6 @@ struct rdma_interface {
     const struct backend *backend;
     uint32_t capabilities; /* those of info.Identity that the back end can use */
     uint32_t index;        /* snapshot_join finds it, if the back end does not know it */
-    uint16_t port_pkey;    /* a vendor's version 5: that of the port's first interface */
     /* Of a declared InfiniBand port, and otherwise zero: */
     const struct saved_port *declared;
     uint16_t listing; /* that of its fabric, if that is known */

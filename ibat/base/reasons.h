@@ -101,7 +101,8 @@
       "Load the output of ibnetdiscover, or map the peer's address to its GID, with ibatctl load.") \
     X(NO_PATH, "no_path", IBAT_E_NO_PATH, PATH, "There is no path to $d in partition $p from $i.", \
       "Check that the peer's port is active in this subnet, and that one of the two is a full " \
-      "member of the partition.") \
+      "member of the partition. A vendor's device also says this of a MAC that it does not know: " \
+      "delete a static entry for the peer (arp -d).") \
     X(SA_SILENT, "sa_silent", IBAT_E_SA_SILENT, PATH, \
       "The subnet administrator did not answer in time for the path to $d from $i.", \
       "Check that the subnet manager is running. If it is overloaded, lower sa-limit or raise " \
@@ -130,7 +131,8 @@
       "Time ran out before it was the turn of $d to be asked for on $i.", \
       "Ask again, or allow more time for so many peers.") \
     X(UNKNOWN_PKEY, "unknown_pkey", IBAT_E_NO_PATH, GID, \
-      "The vendor's device answers for a whole port, and has not shown which partition $i is in.", \
+      "The vendor's device does not show the P_Key of $i: it answers for a port that has several " \
+      "adapters, or does not say whether the port is a full member.", \
       "Declare the interface with ibatctl attach --pkey, which wins over a vendor's device, and " \
       "load a fabric listing.") \
     X(DEVICE_ERROR, "device_error", E_FAIL, GID, \
@@ -139,7 +141,7 @@
       "wins over a vendor's device, and load a fabric listing.") \
     X(DEVICE_PKEY, "device_pkey", IBAT_E_NO_PATH, PATH, \
       "The vendor's device asks for paths with the bytes of the P_Key swapped, so it has none to " \
-      "$d in partition $p of $i.", \
+      "$d in the partition of $i.", \
       "Declare the interface with ibatctl attach --pkey, which wins over a vendor's device, and " \
       "load a fabric listing.") \
     X(DEVICE_TIMEOUT, "device_timeout", IBAT_E_SA_SILENT, PATH, \

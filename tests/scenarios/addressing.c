@@ -19,7 +19,7 @@ NEUTRAL_SCENARIO(localhost_means_the_address_on_the_other_side)
     assert_resolves(resolve(A2, "127.0.0.1"), A2_GID, A2_GID);
     assert_resolves(resolve("127.0.0.1", A2), A2_GID, A2_GID);
     assert_int_equal(resolve("127.0.0.1", A1_SECOND_PARTITION).PKey,
-                     lab_driver() == WINOFED2 ? 0 : htons(0x8001));
+                     lab_driver() & VENDORS ? 0 : htons(0x8001));
     assert_status(resolve("127.0.0.1", B1).Status, IBAT_E_NOT_RDMA);
 }
 

@@ -11,14 +11,14 @@ SCENARIO_ON(ANY_DRIVER & ~HOOKS, an_interface_names_its_back_end_and_guesses_no_
     UINT32 count = COUNT_OF(interfaces);
 
     assert_status(IbatQueryInterfaces(interfaces, &count), S_OK);
-    assert_int_equal(count, COUNT_OF(interfaces));
+    assert_int_equal(count, lab_driver() == WINOFED3 ? 3 : 4); /* it has one on each port */
     for (size_t i = 0; i < count; i++) {
         const IBAT_INTERFACE_IDENTITY *identity = &interfaces[i].Identity;
 
         assert_true(identity->Capabilities &
                     (identity->LinkLayer == IBAT_LINK_ROCE ? IBAT_INTERFACE_NO_DRIVER : expected));
     }
-    assert_int_equal(resolve(A1_SECOND_PARTITION, A1_SECOND_PARTITION).PKeyIndex, IBAT_NO_INDEX);
+    assert_int_equal(resolve(A2, A2).PKeyIndex, IBAT_NO_INDEX);
 }
 
 NEUTRAL_SCENARIO(a_path_has_both_lids_and_the_real_pkey)
@@ -31,19 +31,17 @@ NEUTRAL_SCENARIO(a_path_has_both_lids_and_the_real_pkey)
     assert_memory_equal(path.byte + 50, "\xff\xff", 2);
 }
 
-NEUTRAL_SCENARIO(a_second_partition_has_its_own_pkey_or_none)
+NEUTRAL_SCENARIO(a_second_partition_has_its_own_pkey_or_fails)
 {
-    struct peer peer = peer_absent(&link_a1);
-    IBAT_RESULT in_both;
+    IBAT_RESULT second = resolve(A1_SECOND_PARTITION, B1_SECOND_PARTITION);
 
-    lab_do("lab set 'peer a1.8001 guid=0002c903000110%02x ip=198.51.100.9'", peer.number);
-    assert_int_equal(resolve(NULL, "198.51.100.9").PKey, htons(0x8001));
     assert_int_equal(resolve(A1, B1).PKey, 0xffff);
-    in_both = resolve(NULL, B1_SECOND_PARTITION);
     if (lab_driver() == WINOFED2)
-        assert_fails(in_both, IBAT_E_NO_PATH, IBAT_REASON_UNKNOWN_PKEY);
+        assert_fails(second, IBAT_E_NO_PATH, IBAT_REASON_UNKNOWN_PKEY);
+    else if (lab_driver() == WINOFED3)
+        assert_fails(second, IBAT_E_NOT_RDMA, IBAT_REASON_NOT_RDMA_SOURCE);
     else
-        assert_true(in_both.Status == S_OK && in_both.PKey == htons(0x8001));
+        assert_true(second.Status == S_OK && second.PKey == htons(0x8001));
 }
 
 SCENARIO_ON(ANY_DRIVER & ~HOOKS, an_announced_move_shows_within_the_age_limit_and_is_notified)

@@ -71,6 +71,17 @@ struct backend {
     /* Under LOCK_STATE. Hands over the changes so far, and leaves a request pending in the
      * doorbell. A process has one doorbell, so only one back end can have this call. */
     enum hearing (*catch_up)(struct doorbell *doorbell, change_handler *apply);
+
+    /* For an interface with INTERFACE_NAMES_BY_PATH: the path to the answer's next hop, whose MAC
+     * the answer has. Its destination_gid is zero, unless that is a port of this host. May block
+     * for seconds, and cannot be cancelled. It returns:
+     * - NONE, with a whole path in the interface's partition, which also gives both GIDs;
+     * - NO_PATH, with those GIDs and the P_Key if the peer was still named, and otherwise zeros;
+     * - PEER_HAS_NO_GID or NO_ANSWER, which a word from the peer may mend;
+     * - or any other reason, which is final. With DEVICE_ERROR, *detail is the Win32 error. */
+    IBAT_REASON(*path_to_neighbour)
+    (const struct rdma_interface *rdma, const struct answer *answer, IBAT_PATH_RECORD *path,
+     uint32_t *detail);
 };
 
 extern const struct backend driver_backend, vendor_backend, stock_backend;
@@ -102,13 +113,6 @@ enum hearing driver_catch_up(struct doorbell *doorbell, change_handler *apply);
 IBAT_REASON claim_adapter(const struct ip_tables *ip, const struct adapter *adapter,
                           IBAT_INTERFACE info, struct ports *ports);
 
-/* Of a path from a vendor's device. */
-static inline bool path_is_sane(const IBAT_PATH_RECORD *path)
-{
-    return !gid_is_zero(&path->SourceGid) && !gid_is_multicast(&path->SourceGid) &&
-           !gid_is_zero(&path->DestinationGid) && swap16(path->PKey) & ~PKEY_FULL_MEMBER;
-}
-
 /* device.c */
 IBAT_REASON device_open(const WCHAR *name, DWORD flags, HANDLE *device);
 /* Returns Windows's error, which is ERROR_INVALID_DATA for a reply that leaves room unfilled. */
@@ -116,9 +120,7 @@ DWORD device_ask(HANDLE device, DWORD code, const void *input, size_t size, void
                  size_t room);
 IBAT_REASON device_reason(DWORD error);
 
-/* vendor_query.c. Gives what a version 6 device's QUERY_PATH last said of the lookup's next hop, as
- * find_paths would, and has it asked again in the background if that is due. */
-IBAT_REASON vendor_query(const struct answer *answer, uint32_t age_limit_ms,
-                         IBAT_PATH_LOOKUP *request);
+/* vendor_query.c */
+IBAT_REASON vendor_find_paths(const struct ports *ports, struct batch *batch);
 
 #endif

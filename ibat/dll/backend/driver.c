@@ -129,4 +129,4 @@ static bool await_peer(IBAT_RESOLVE *request)
 }
 
 const struct backend driver_backend = {
-    list_ports, find_peers, find_paths, await_peer, driver_expect_answers, driver_catch_up};
+    list_ports, find_peers, find_paths, await_peer, driver_expect_answers, driver_catch_up, NULL};

@@ -34,7 +34,7 @@ static uint32_t state_of(DWORD error, const IBAT_PATH_BLOB *path)
         return IBAT_PATH_SA_SILENT;
     if (error == ERROR_BAD_NET_NAME)
         return IBAT_PATH_UNKNOWN; /* the neighbour has just gone from the IP stack's table */
-    if (error == ERROR_HOST_UNREACHABLE || (!error && !path_is_sane(&path->Record)))
+    if (error == ERROR_HOST_UNREACHABLE || (!error && !path->Record.SourceLid))
         return IBAT_PATH_NONE;
     return error ? IBAT_PATH_NO_INTERFACE : IBAT_PATH_FOUND;
 }
@@ -151,8 +151,8 @@ static bool serve(struct query *query, uint32_t age_limit_ms, IBAT_PATH_LOOKUP *
     return true;
 }
 
-IBAT_REASON vendor_query(const struct answer *answer, uint32_t age_limit_ms,
-                         IBAT_PATH_LOOKUP *request)
+static IBAT_REASON vendor_query(const struct answer *answer, uint32_t age_limit_ms,
+                                IBAT_PATH_LOOKUP *request)
 {
     struct query *query;
     bool served = false;
@@ -167,4 +167,41 @@ IBAT_REASON vendor_query(const struct answer *answer, uint32_t age_limit_ms,
     }
     runtime_unlock(LOCK_DEVICE);
     return served ? IBAT_REASON_NONE : IBAT_REASON_NO_MEMORY;
+}
+
+static IBAT_REASON find_path_v5(const struct rdma_interface *rdma, struct answer answer,
+                                IBAT_PATH_LOOKUP *request)
+{
+    uint32_t detail;
+    IBAT_REASON reason =
+        vendor_backend.path_to_neighbour(rdma, &answer, &request->Path.Record, &detail);
+
+    request->Flags = 0;
+    request->State = !reason                         ? IBAT_PATH_FOUND
+                     : reason == IBAT_REASON_NO_PATH ? IBAT_PATH_NONE
+                                                     : IBAT_PATH_UNKNOWN;
+    if (reason == IBAT_REASON_UNKNOWN_PKEY)
+        request->State = IBAT_PATH_FOUND; /* with a P_Key of 0 */
+    return reason == IBAT_REASON_DEVICE_ERROR ? reason : IBAT_REASON_NONE;
+}
+
+IBAT_REASON vendor_find_paths(const struct ports *ports, struct batch *batch)
+{
+    IBAT_REASON reason = IBAT_REASON_NONE;
+
+    for (size_t i = 0; !reason && i < batch->header.Count; i++) {
+        const struct answer *answer = batch->answers[i];
+        const struct rdma_interface *rdma = ports_interface(ports, answer->interface_id);
+        IBAT_PATH_LOOKUP *request = &batch->paths[i];
+
+        if (!rdma)
+            request->State = IBAT_PATH_NO_INTERFACE;
+        else if (bytes_are_zero(answer->destination_mac, IBAT_MAC_LEN))
+            request->State = IBAT_PATH_NONE;
+        else if (rdma->capabilities & IBAT_INTERFACE_VENDOR_V5)
+            reason = find_path_v5(rdma, *answer, request);
+        else
+            reason = vendor_query(answer, ports->settings.AgeLimitMs, request);
+    }
+    return reason;
 }
