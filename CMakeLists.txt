@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(IBAT VERSION 1.0.0 DESCRIPTION "InfiniBand address translation for Windows" LANGUAGES C)
+project(IBAT VERSION 2.0.0 DESCRIPTION "InfiniBand address translation for Windows" LANGUAGES C)
 
 option(IBAT_TESTS "Build the tests, the lab and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(IBAT_HARDEN "Build for Windows as the package is built, which needs toolchain/clang-*.cmake" OFF)

@@ -12,6 +12,8 @@ if(WIN32)
   ibat_exports(ibat ibat.def)
   # Vista's declarations are needed; what is imported stays within Server 2003.
   target_compile_definitions(ibat PRIVATE _WIN32_WINNT=0x0601)
+  set_property(SOURCE api/version.c PROPERTY COMPILE_DEFINITIONS VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
+               VERSION_MINOR=${PROJECT_VERSION_MINOR} VERSION_PATCH=${PROJECT_VERSION_PATCH})
   if(CMAKE_SIZEOF_VOID_P EQUAL 8)
     # Or the warm path would reach the DLL's own variables through pointers.
     target_compile_options(ibat PRIVATE $<$<COMPILE_LANGUAGE:C>:-mcmodel=small>)

@@ -220,6 +220,13 @@ HRESULT WINAPI IbatBestLocalAddress(const struct sockaddr *destination, SOCKADDR
 HRESULT WINAPI IbatFindGid(const IN6_ADDR *gid, const IBAT_GID_FILTER *filter,
                            IBAT_GID_ENTRY *entry);
 
+/* A number that compares as the versions do. */
+#define IBAT_MAKE_VERSION(major, minor, patch) ((UINT32)(major) << 16 | (minor) << 8 | (patch))
+
+/* Gives the version of the ibat.dll that is loaded, as IBAT_MAKE_VERSION makes it. Never fails, and
+ * does not keep the DLL loaded. Version 1.0.0 lacks this call. */
+UINT32 WINAPI IbatGetVersion(void);
+
 /* ---- For verbs providers, on RoCE ---- */
 
 /* Gives the MAC and VLAN for an address handle, from slot gidIndex of a port to destinationGid. The
