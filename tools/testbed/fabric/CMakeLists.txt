@@ -11,9 +11,10 @@ target_compile_definitions(fabric_file PUBLIC _GNU_SOURCE)
 
 add_executable(fabric ${reader}
   adapters.c bridge.c channel.c commands.c control.c counters.c events.c files.c groups.c layout.c
-  link.c main.c neighbours.c packets.c process.c registry.c sa.c serve.c stack.c subnet.c wire.c)
+  link.c main.c neighbours.c packets.c port_mac.c process.c registry.c sa.c serve.c stack.c subnet.c
+  wire.c)
 target_include_directories(fabric PRIVATE . ..)
-target_link_libraries(fabric PRIVATE ibat_headers)
+target_link_libraries(fabric PRIVATE ibat_base)
 
 add_executable(fabric_relay relay.c)
 target_link_libraries(fabric_relay PRIVATE ibumad pthread)

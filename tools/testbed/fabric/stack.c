@@ -1,5 +1,6 @@
 /* Keeps Linux's devices, addresses and routes as the model has them, through `ip -batch`. */
 #include "fabric.h"
+#include "port_mac.h"
 
 #include <net/if.h>
 #include <stdarg.h>
@@ -101,14 +102,21 @@ uint64_t ethernet_mac(const struct local *local)
     return 0x020000000000 | (guid ? guid & 0xffffffffff : local->id + 1);
 }
 
+static void add_link_address(uint64_t mac)
+{
+    add("address ");
+    for (int shift = 40; shift >= 0; shift -= 8)
+        add("%02x%c", (uint8_t)(mac >> shift), shift ? ':' : ' ');
+}
+
 static void add_mac(struct device *device, uint64_t mac)
 {
     if (device->mac == mac)
         return;
     device->mac = mac;
-    add("link set dev %s address ", device->line.name);
-    for (int shift = 40; shift >= 0; shift -= 8)
-        add("%02x%c", (uint8_t)(mac >> shift), shift ? ':' : '\n');
+    add("link set dev %s ", device->line.name);
+    add_link_address(mac);
+    add("\n");
 }
 
 void stack_set_mac(const struct local *local, uint64_t mac)
@@ -144,15 +152,21 @@ static int index_for(const char *wanted)
     return given[i].index;
 }
 
-static void create(struct device *device, const struct line *line)
+/* Nor does Wine forget the first MAC, so a device starts with the one that it is going to have. */
+static void create(struct device *device, const struct local *local)
 {
+    const struct line *line = &local->line;
+    uint64_t mac = local->node ? port_mac(line->value[KEY_GUID]) : ethernet_mac(local);
     char name[IF_NAMESIZE], path[64];
 
     device->index = index_for(line->name);
     memcpy(device->line.name, line->name, NAME_SIZE);
     snprintf(name, sizeof(name), "far%d", device->index);
-    add("link add name %s index %d type veth peer name %s index %d mtu 65535", line->name,
-        device->index, *line->wire ? line->wire : name, device->index + FAR_END);
+    add("link add name %s index %d ", line->name, device->index);
+    if (mac)
+        add_link_address(mac);
+    add("type veth peer name %s index %d mtu 65535", *line->wire ? line->wire : name,
+        device->index + FAR_END);
     if (*line->wire)
         add("\nlink set dev %s mtu %lu up\n", line->wire, line->value[KEY_MTU]);
     else
@@ -272,7 +286,7 @@ void stack_update(void)
             memset(device, 0, sizeof(*device));
         } else if (local && local->serial != device->serial) {
             if (!device->index)
-                create(device, &local->line);
+                create(device, local);
             configure(device, local);
             changed = true;
         }
