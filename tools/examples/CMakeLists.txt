@@ -1,7 +1,7 @@
 if(NOT WIN32 OR NOT IBAT_TESTS)
   return()
 endif()
-foreach(name resolve network_direct winsock_direct)
+foreach(name resolve ready_to_receive network_direct winsock_direct)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE ibat ws2_32)
 endforeach()
