@@ -5,6 +5,6 @@ target_link_libraries(ibat_base INTERFACE ibat_headers)
 
 add_subdirectory(core)
 add_subdirectory(dll)
-if(WIN32)
+if(WIN32 AND IBAT_DRIVER)
   add_subdirectory(driver)
 endif()

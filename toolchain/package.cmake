@@ -11,17 +11,27 @@ set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 include(${templates}/winofed.cmake)
 _ibat_winofed_targets(${PROJECT_SOURCE_DIR}/inc/winofed GLOBAL)
 
-function(ibat_version_resource target file type subtype description)
+# Gives a binary its version resource. A project that includes IBAT installs it, if it has built it.
+function(ibat_binary target file type subtype description)
+  if(NOT TARGET ${target})
+    return()
+  endif()
   configure_file(${templates}/version.rc.in ${target}.rc @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${target}.rc)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    install(PROGRAMS $<TARGET_FILE:${target}> TYPE BIN OPTIONAL)
+  endif()
 endfunction()
 
-ibat_version_resource(ibat ibat.dll VFT_DLL 0 "IBAT resolver library")
-ibat_version_resource(ibat_sys ibat.sys VFT_DRV VFT2_DRV_SYSTEM "IBAT driver")
-ibat_version_resource(ibatctl ibatctl.exe VFT_APP 0 "IBAT administration tool")
-ibat_version_resource(ibat_resolve ibat_resolve.exe VFT_APP 0 "IBAT lookup tool")
+ibat_binary(ibat ibat.dll VFT_DLL 0 "IBAT resolver library")
+ibat_binary(ibat_sys ibat.sys VFT_DRV VFT2_DRV_SYSTEM "IBAT driver")
+ibat_binary(ibatctl ibatctl.exe VFT_APP 0 "IBAT administration tool")
+ibat_binary(ibat_resolve ibat_resolve.exe VFT_APP 0 "IBAT lookup tool")
 
 if(NOT PROJECT_IS_TOP_LEVEL)
+  if(IBAT_DRIVER) # nothing links it
+    set_target_properties(ibat_sys PROPERTIES EXCLUDE_FROM_ALL OFF)
+  endif()
   return()
 endif()
 

@@ -28,7 +28,10 @@ if(WIN32)
   # Drivers name their libraries themselves.
   add_link_options($<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:SUFFIX>,.sys>>:-static-libgcc>)
   set(CMAKE_SHARED_LIBRARY_PREFIX "")
-  find_path(IBAT_DDK_INCLUDE wdm.h PATH_SUFFIXES ddk REQUIRED)
+endif()
+if(WIN32 AND IBAT_DRIVER)
+  find_path(IBAT_DDK_INCLUDE wdm.h HINTS ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES} PATH_SUFFIXES ddk
+            REQUIRED)
 endif()
 
 # For code that ends up in the kernel, which has little stack and no C runtime.

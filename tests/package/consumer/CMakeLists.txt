@@ -1,21 +1,17 @@
-# Somebody else's project, which gets IBAT from the ZIP or, given IBAT_GIT, from source.
+# Somebody else's project, which gets IBAT from the ZIP.
 cmake_minimum_required(VERSION 3.25)
 project(consumer C CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-if(IBAT_GIT)
-  include(FetchContent)
-  FetchContent_Declare(IBAT GIT_REPOSITORY ${IBAT_GIT} GIT_TAG main)
-  FetchContent_MakeAvailable(IBAT)
-else()
-  find_package(IBAT 1.0 REQUIRED)
-endif()
-file(GENERATE OUTPUT dll.txt CONTENT $<TARGET_FILE:IBAT::ibat>)
+find_package(IBAT 1.0 REQUIRED)
+file(WRITE ${PROJECT_BINARY_DIR}/version.txt "${IBAT_VERSION}\n")
+install(IMPORTED_RUNTIME_ARTIFACTS IBAT::ibat)
 add_compile_options(-Wall -Wextra -Werror)
 
 function(add_program name source library)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${library} ws2_32 -static)
+  install(TARGETS ${name})
 endfunction()
 
 # Whichever language is asked for compiles the two C files.
@@ -23,6 +19,7 @@ if(AS_CXX)
   set_source_files_properties(${EXAMPLE} winofed/caller21.c PROPERTIES LANGUAGE CXX)
 endif()
 add_program(example ${EXAMPLE} IBAT::ibat)
+add_program(version version.c IBAT::ibat)
 add_program(caller21 winofed/caller21.c IBAT::winofed21)
 add_program(caller32 winofed/caller32.cpp IBAT::winofed32)
 target_include_directories(caller32 PRIVATE winofed/own)
