@@ -128,8 +128,6 @@ static inline struct peer_choice choose_peer(const struct neighbour_entry *entry
     struct peer_choice by_entry = {.gid = &reply->Gid, .mac = entry->mac, .via = entry->via};
     bool has_gid = reply->Found & IBAT_FOUND_MAC;
 
-    if (reply->Found & IBAT_FOUND_MAPPING)
-        return (struct peer_choice){.gid = &reply->Gid, .via = IBAT_VIA_MAPPING};
     if (entry->state == NEIGHBOUR_MALFORMED)
         return (struct peer_choice){.reason = IBAT_REASON_BAD_LINK_ADDRESS, .is_final = true};
     /* An administrator has pinned the address, so whoever else answers for it is not the peer. */

@@ -47,8 +47,7 @@ struct client {
     struct budget solicitations, confirmations, sa_queries, entries;
     uint64_t doorbell_generation; /* at which doorbells was counted */
     uint8_t doorbells;
-    uint8_t audience;                /* which count of answers is this process's */
-    bool has_refreshed, has_awaited; /* it has sent IBAT_PATH_REFRESH, IBAT_PATH_AWAIT_REFRESH */
+    uint8_t audience; /* which count of answers is this process's */
 };
 
 /* Whom a lookup is for. */

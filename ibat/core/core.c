@@ -99,10 +99,11 @@ uint32_t core_work(void)
         wait = step();
         core_deliver();
     }
+    wait = time_sooner(wait, saved_retry());
     return free_retired() ? 0 : wait;
 }
 
-void core_start(const IBAT_SETTINGS *settings, uint64_t seed, uint64_t first_generation)
+void core_start(uint64_t seed, uint64_t first_generation)
 {
     seam_mutex_lock();
     seam_lock();
@@ -120,11 +121,11 @@ void core_start(const IBAT_SETTINGS *settings, uint64_t seed, uint64_t first_gen
         waiter_start();
         has_tables = true;
     }
-    core.settings = core_settings_with_defaults(settings);
     core.running = true;
     core.refuse_until = 0;
     seam_unlock();
     seam_mutex_unlock();
+    saved_read_registry();
 }
 
 /* Nothing else can reach the tables any more, so this long work needs no spin lock. */
@@ -159,12 +160,8 @@ void core_stop(void)
     seam_lock();
     core.running = false;
     client_close_all();
-    FOR_EACH_INTERFACE (interface) {
-        if (interface_is_declared(interface))
-            interface_remove(interface);
-    }
+    saved_forget();
     seam_unlock();
-    mapping_remove(NULL, 0);
     core_deliver();
     core_release_if_unused();
 }

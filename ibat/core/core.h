@@ -19,8 +19,6 @@ enum core_status {
     CORE_BAD_CODE,
     CORE_DENIED,
     CORE_NOT_FOUND,
-    CORE_EXISTS,
-    CORE_NOT_SUPPORTED,
     CORE_NO_MEMORY,
     CORE_OVER_LIMIT,
     CORE_CANCELLED,
@@ -30,6 +28,7 @@ enum core_status {
     CORE_NEIGHBOUR_SILENT,
     CORE_SA_SILENT,
     CORE_NO_PATH,
+    CORE_SAVED_UNREADABLE,
     CORE_STATUS_COUNT
 };
 
@@ -48,9 +47,12 @@ struct core_call {
     size_t output_length;
 };
 
-/* A setting that is out of range takes its default. The first generation should differ from those
- * of earlier runs, so that a client which outlives one notices. */
-PASSIVE void core_start(const IBAT_SETTINGS *settings, uint64_t seed, uint64_t first_generation);
+/* The first generation should differ from those of earlier runs, so that a client which outlives
+ * one notices. */
+PASSIVE void core_start(uint64_t seed, uint64_t first_generation);
+
+/* Call before each request from user mode, which shows that the file system has started. */
+PASSIVE void core_read_saved_once(void);
 
 /* Once core_work has stopped. Ends every request and frees every handle. */
 PASSIVE void core_stop(void);

@@ -6,9 +6,8 @@ enum {
     ANY_VERSION = 0,
     OWN = IBAT_DEVICE_VERSION,
 
-    CONTROL = 0x1,      /* only on the control device */
-    LOCKS_ITSELF = 0x2, /* too much work for one hold of the spin lock */
-    IN_PLACE = 0x4      /* the reply is the input, filled in */
+    CONTROL = 0x1,     /* only on the control device */
+    LOCKS_ITSELF = 0x2 /* too much work for one hold of the spin lock */
 };
 
 struct operation {
@@ -18,64 +17,49 @@ struct operation {
     size_t input;  /* the exact length of the fixed part */
     size_t output; /* the least room */
     unsigned flags;
-    size_t element; /* if not 0, the input's second word counts elements of this size */
-    size_t most_elements;
+    size_t element; /* if not 0, the input is an IBAT_ARRAY of these, and the reply the same */
 };
 
 #define PAGE_OF(type) (sizeof(IBAT_PAGE) + IBAT_MIN_PAGE * sizeof(type))
 
 /* clang-format off */
 static const struct operation operations[] = {
-    {IOCTL_IBAT_PORTS,        5, ioctl_ports,         4, 32, 0, 0, 0},
-    {IOCTL_IBAT_IP_ADDRESSES, 5, ioctl_ip_addresses, 16, 28, 0, 0, 0},
-    {IOCTL_IBAT_IP_ADDRESSES, 6, ioctl_ip_addresses, 16, 36, 0, 0, 0},
-    {IOCTL_IBAT_MAC_TO_GID,   5, ioctl_mac_to_gid,   24, 16, 0, 0, 0},
-    {IOCTL_IBAT_IP_TO_PORT,   5, ioctl_ip_to_port,   24, 24, 0, 0, 0},
-    {IOCTL_IBAT_IP_TO_PORT,   6, ioctl_ip_to_port,   32, 24, 0, 0, 0},
-    {IOCTL_IBAT_MAC_TO_PATH,  5, ioctl_mac_to_path,  24, 64, 0, 0, 0},
-    {IOCTL_IBAT_QUERY_PATH,   6, ioctl_query_path,   60, 64, 0, 0, 0},
+    {IOCTL_IBAT_PORTS,        5, ioctl_ports,         4, 32, 0, 0},
+    {IOCTL_IBAT_IP_ADDRESSES, 5, ioctl_ip_addresses, 16, 28, 0, 0},
+    {IOCTL_IBAT_IP_ADDRESSES, 6, ioctl_ip_addresses, 16, 36, 0, 0},
+    {IOCTL_IBAT_MAC_TO_GID,   5, ioctl_mac_to_gid,   24, 16, 0, 0},
+    {IOCTL_IBAT_IP_TO_PORT,   5, ioctl_ip_to_port,   24, 24, 0, 0},
+    {IOCTL_IBAT_IP_TO_PORT,   6, ioctl_ip_to_port,   32, 24, 0, 0},
+    {IOCTL_IBAT_MAC_TO_PATH,  5, ioctl_mac_to_path,  24, 64, 0, 0},
+    {IOCTL_IBAT_QUERY_PATH,   6, ioctl_query_path,   60, 64, 0, 0},
 
     {IOCTL_IBAT_GET_INFO, ANY_VERSION, ioctl_get_info,
-     sizeof(IBAT_REQUEST), sizeof(IBAT_DRIVER_INFO), 0, 0, 0},
+     sizeof(IBAT_REQUEST), sizeof(IBAT_DRIVER_INFO), 0, 0},
     {IOCTL_IBAT_GET_STATISTICS, OWN, ioctl_get_statistics,
-     sizeof(IBAT_REQUEST), sizeof(UINT64), 0, 0, 0},
+     sizeof(IBAT_REQUEST), sizeof(UINT64), 0, 0},
     {IOCTL_IBAT_WAIT_CHANGE, OWN, ioctl_wait_change,
-     sizeof(IBAT_WAIT), sizeof(IBAT_CHANGES) + sizeof(IBAT_CHANGE), 0, 0, 0},
+     sizeof(IBAT_WAIT), sizeof(IBAT_CHANGES) + sizeof(IBAT_CHANGE), 0, 0},
     {IOCTL_IBAT_GET_TOPOLOGY, OWN, ioctl_get_topology,
-     sizeof(IBAT_REQUEST), sizeof(IBAT_TOPOLOGY), 0, 0, 0},
+     sizeof(IBAT_REQUEST), sizeof(IBAT_TOPOLOGY), 0, 0},
     {IOCTL_IBAT_LOOKUP, OWN, ioctl_lookup,
-     sizeof(IBAT_ARRAY), 0, LOCKS_ITSELF | IN_PLACE, sizeof(IBAT_LOOKUP), IBAT_MAX_BATCH},
+     sizeof(IBAT_ARRAY), 0, LOCKS_ITSELF, sizeof(IBAT_LOOKUP)},
     {IOCTL_IBAT_GET_PATHS, OWN, ioctl_get_paths,
-     sizeof(IBAT_ARRAY), 0, LOCKS_ITSELF | IN_PLACE, sizeof(IBAT_PATH_LOOKUP), IBAT_MAX_BATCH},
+     sizeof(IBAT_ARRAY), 0, LOCKS_ITSELF, sizeof(IBAT_PATH_LOOKUP)},
     {IOCTL_IBAT_RESOLVE, OWN, ioctl_resolve,
-     sizeof(IBAT_RESOLVE), sizeof(IBAT_RESOLVE), 0, 0, 0},
+     sizeof(IBAT_RESOLVE), sizeof(IBAT_RESOLVE), 0, 0},
     {IOCTL_IBAT_WAIT_ANSWERS, OWN, ioctl_wait_answers,
-     sizeof(IBAT_WAIT), sizeof(IBAT_WAIT), 0, 0, 0},
+     sizeof(IBAT_WAIT), sizeof(IBAT_WAIT), 0, 0},
     {IOCTL_IBAT_LIST_NEIGHBOURS, OWN, ioctl_list_neighbours,
-     sizeof(IBAT_PAGE), PAGE_OF(IBAT_NEIGHBOUR), LOCKS_ITSELF, 0, 0},
+     sizeof(IBAT_PAGE), PAGE_OF(IBAT_NEIGHBOUR), LOCKS_ITSELF, 0},
     {IOCTL_IBAT_LIST_PATHS, OWN, ioctl_list_paths,
-     sizeof(IBAT_PAGE), PAGE_OF(IBAT_PATH_LOOKUP), LOCKS_ITSELF, 0, 0},
-    {IOCTL_IBAT_LIST_MAPPINGS, OWN, ioctl_list_mappings,
-     sizeof(IBAT_PAGE), PAGE_OF(IBAT_MAPPING), LOCKS_ITSELF, 0, 0},
+     sizeof(IBAT_PAGE), PAGE_OF(IBAT_PATH_LOOKUP), LOCKS_ITSELF, 0},
 
-    {IOCTL_IBAT_ADD_MAPPINGS, OWN, ioctl_add_mappings,
-     sizeof(IBAT_ARRAY), 0, CONTROL | LOCKS_ITSELF, sizeof(IBAT_MAPPING), IBAT_MAX_MAPPINGS},
-    {IOCTL_IBAT_REPLACE_MAPPINGS, OWN, ioctl_replace_mappings,
-     sizeof(IBAT_ARRAY), 0, CONTROL | LOCKS_ITSELF, sizeof(IBAT_MAPPING), IBAT_MAX_MAPPINGS},
-    {IOCTL_IBAT_REMOVE_MAPPINGS, OWN, ioctl_remove_mappings,
-     sizeof(IBAT_ARRAY), 0, CONTROL | LOCKS_ITSELF, sizeof(IBAT_IP), IBAT_MAX_MAPPINGS},
-    {IOCTL_IBAT_ATTACH, OWN, ioctl_attach,
-     sizeof(IBAT_ATTACH), 0, CONTROL | LOCKS_ITSELF, sizeof(IBAT_ADDRESS), IBAT_MAX_ADDRESSES},
-    {IOCTL_IBAT_DETACH, OWN, ioctl_detach,
-     sizeof(IBAT_DETACH), 0, CONTROL, 0, 0},
     {IOCTL_IBAT_FLUSH, OWN, ioctl_flush,
-     sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0, 0},
+     sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0},
     {IOCTL_IBAT_RELOAD, OWN, ioctl_reload,
-     sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0, 0},
-    {IOCTL_IBAT_CONFIGURE, OWN, ioctl_configure,
-     sizeof(IBAT_CONFIGURE), 0, CONTROL, 0, 0},
+     sizeof(IBAT_REQUEST), 0, CONTROL | LOCKS_ITSELF, 0},
     {IOCTL_IBAT_RELEASE_ADAPTERS, OWN, ioctl_release_adapters,
-     sizeof(IBAT_REQUEST), 0, CONTROL, 0, 0},
+     sizeof(IBAT_REQUEST), 0, CONTROL, 0},
 };
 /* clang-format on */
 
@@ -110,10 +94,9 @@ static enum core_status check_lengths(const struct operation *operation, struct 
         return CORE_INVALID;
     memcpy(&ioctl->in, call->input, operation->input);
     count = operation->element ? ioctl->in.array.Count : 0;
-    if (count > operation->most_elements)
+    if (count > IBAT_MAX_BATCH)
         return CORE_OVER_LIMIT;
-    ioctl->elements = (const uint8_t *)call->input + operation->input;
-    ioctl->length = operation->flags & IN_PLACE ? call->input_length : operation->output;
+    ioctl->length = operation->element ? call->input_length : operation->output;
     if (call->input_length != operation->input + count * operation->element ||
         call->output_length < ioctl->length)
         return CORE_INVALID;

@@ -93,11 +93,6 @@ static inline bool interface_has(const struct interface *interface, uint32_t cap
     return interface->identity.Capabilities & capability;
 }
 
-static inline bool interface_is_declared(const struct interface *interface)
-{
-    return interface_has(interface, IBAT_INTERFACE_DECLARED);
-}
-
 /* Whether two LIDs are one port's. With an LMC of n, a port has 2^n. */
 static inline bool interface_same_port(const struct interface *interface, uint16_t a, uint16_t b)
 {

@@ -43,11 +43,7 @@ struct ioctl {
         IBAT_WAIT wait;
         IBAT_RESOLVE resolve;
         IBAT_PAGE page;
-        IBAT_ATTACH attach;
-        IBAT_DETACH detach;
-        IBAT_CONFIGURE configure;
     } in;
-    const void *elements; /* what follows the fixed part */
     void *out;
     size_t room;
     size_t length; /* of the reply; starts as the least that the table allows */
@@ -80,10 +76,9 @@ LOCKED ioctl_handler ioctl_get_info, ioctl_get_statistics, ioctl_wait_change, io
     ioctl_resolve, ioctl_wait_answers;
 PASSIVE ioctl_handler ioctl_lookup, ioctl_get_paths;
 
-PASSIVE ioctl_handler ioctl_list_neighbours, ioctl_list_paths, ioctl_list_mappings;
+PASSIVE ioctl_handler ioctl_list_neighbours, ioctl_list_paths;
 
-LOCKED ioctl_handler ioctl_detach, ioctl_configure, ioctl_release_adapters;
-PASSIVE ioctl_handler ioctl_attach, ioctl_add_mappings, ioctl_replace_mappings,
-    ioctl_remove_mappings, ioctl_flush, ioctl_reload;
+LOCKED ioctl_handler ioctl_release_adapters;
+PASSIVE ioctl_handler ioctl_reload, ioctl_flush;
 
 #endif

@@ -17,14 +17,7 @@ enum bucket_outcome {
     NO_MORE
 };
 
-static void keep_row(struct page *page)
-{
-    page->next += page->row_size;
-    page->room--;
-    page->count++;
-}
-
-static enum bucket_outcome copy_entries(struct page *page, uint64_t bucket)
+static LOCKED enum bucket_outcome copy_bucket(struct page *page, uint64_t bucket)
 {
     const struct table_node *first;
     size_t length = 0;
@@ -37,30 +30,16 @@ static enum bucket_outcome copy_entries(struct page *page, uint64_t bucket)
     if (length > page->room && page->count)
         return PAGE_FULL;
     for (const struct table_node *node = first; node && page->room; node = node->next) {
-        if (page->describe(CONTAINER_OF(node, struct entry, node), page->next))
-            keep_row(page);
+        if (!page->describe(CONTAINER_OF(node, struct entry, node), page->next))
+            continue;
+        page->next += page->row_size;
+        page->room--;
+        page->count++;
     }
     return COPIED;
 }
 
-static LOCKED enum bucket_outcome copy_mapping(struct page *page, uint64_t slot)
-{
-    const IBAT_MAPPING *mapping = mapping_at(slot);
-
-    if (!mapping)
-        return NO_MORE;
-    if (gid_is_zero(&mapping->Gid))
-        return COPIED;
-    if (!page->room)
-        return PAGE_FULL;
-    memcpy(page->next, mapping, sizeof(*mapping));
-    keep_row(page);
-    return COPIED;
-}
-
-static UNLOCKED enum core_status fill(struct ioctl *ioctl, struct page page,
-                                      enum bucket_outcome (*copy)(struct page *page,
-                                                                  uint64_t bucket))
+static UNLOCKED enum core_status fill(struct ioctl *ioctl, struct page page)
 {
     IBAT_PAGE *header = ioctl->out;
     uint64_t cursor = ioctl->in.page.Cursor;
@@ -70,7 +49,7 @@ static UNLOCKED enum core_status fill(struct ioctl *ioctl, struct page page,
     page.room = (ioctl->room - sizeof(*header)) / page.row_size;
     do {
         seam_lock();
-        outcome = copy(&page, cursor);
+        outcome = copy_bucket(&page, cursor);
         seam_unlock();
         cursor += outcome == COPIED;
     } while (outcome == COPIED);
@@ -84,7 +63,7 @@ enum core_status ioctl_list_neighbours(struct ioctl *ioctl)
     struct page page = {
         .row_size = sizeof(IBAT_NEIGHBOUR), .store = &neighbours, .describe = neighbour_describe};
 
-    return fill(ioctl, page, copy_entries);
+    return fill(ioctl, page);
 }
 
 enum core_status ioctl_list_paths(struct ioctl *ioctl)
@@ -92,10 +71,5 @@ enum core_status ioctl_list_paths(struct ioctl *ioctl)
     struct page page = {
         .row_size = sizeof(IBAT_PATH_LOOKUP), .store = &paths, .describe = path_describe};
 
-    return fill(ioctl, page, copy_entries);
-}
-
-enum core_status ioctl_list_mappings(struct ioctl *ioctl)
-{
-    return fill(ioctl, (struct page){.row_size = sizeof(IBAT_MAPPING)}, copy_mapping);
+    return fill(ioctl, page);
 }

@@ -4,15 +4,12 @@
 
 enum core_status ioctl_get_info(struct ioctl *ioctl)
 {
-    *(IBAT_DRIVER_INFO *)ioctl->out = (IBAT_DRIVER_INFO){
-        .OldestVersion = IBAT_DEVICE_VERSION,
-        .NewestVersion = IBAT_DEVICE_VERSION,
-        .OldestLegacyVersion = 5,
-        .NewestLegacyVersion = 6,
-        .Capabilities = IBAT_DRIVER_WAITS | IBAT_DRIVER_SOLICITS | IBAT_DRIVER_PATHS |
-                        IBAT_DRIVER_NEIGHBOURS | IBAT_DRIVER_CONFIRMS,
-        .Generation = core.generation,
-        .Settings = core.settings};
+    *(IBAT_DRIVER_INFO *)ioctl->out = (IBAT_DRIVER_INFO){.OldestVersion = IBAT_DEVICE_VERSION,
+                                                         .NewestVersion = IBAT_DEVICE_VERSION,
+                                                         .OldestLegacyVersion = 5,
+                                                         .NewestLegacyVersion = 6,
+                                                         .Generation = core.generation,
+                                                         .Settings = core.settings};
     return CORE_OK;
 }
 
@@ -107,7 +104,7 @@ enum core_status ioctl_lookup(struct ioctl *ioctl)
 
     for (uint32_t i = 0; i < ioctl->in.array.Count; i++) {
         seam_lock();
-        lookup_peer(asker_of(ioctl), &lookups[i], false);
+        lookup_peer(asker_of(ioctl), &lookups[i]);
         seam_unlock();
     }
     return stamp(array);

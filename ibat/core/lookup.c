@@ -172,16 +172,8 @@ static LOCKED void serve_claim(struct neighbour *neighbour, IBAT_LOOKUP *lookup)
         lookup->Found |= IBAT_FOUND_CONTESTED | (neighbour->duplicated ? IBAT_FOUND_DUPLICATE : 0);
 }
 
-/* A client that knows nothing of the confirm limit falls back on the IP stack's MAC, which would be
- * worse than a stale claim by somebody else. */
-static bool has_older_mac(const IBAT_LOOKUP *lookup, const struct neighbour *neighbour)
-{
-    return (lookup->Flags & (IBAT_LOOKUP_MAC | IBAT_LOOKUP_CONFIRM)) == IBAT_LOOKUP_MAC &&
-           !mac_equal(lookup->Mac, neighbour->owner);
-}
-
 static LOCKED void serve_infiniband(const struct interface *interface, struct neighbour *neighbour,
-                                    IBAT_LOOKUP *lookup, bool takes_stale)
+                                    IBAT_LOOKUP *lookup)
 {
     struct endpoint *endpoint = endpoint_by_mac(interface, neighbour->owner);
 
@@ -191,8 +183,7 @@ static LOCKED void serve_infiniband(const struct interface *interface, struct ne
     if (interface_has(interface, IBAT_INTERFACE_ASKS_SA) || !solicits(interface) ||
         !endpoint_lid_is_outdated(interface, &endpoint->gid))
         lookup->LifeMs = life_of(neighbour);
-    if (!lookup->LifeMs && !has_older_mac(lookup, neighbour) &&
-        (!takes_stale || solicits(interface)))
+    if (!lookup->LifeMs)
         return;
     store_mark_served(&endpoints, &endpoint->entry);
     lookup->ClaimGid = endpoint->gid;
@@ -200,16 +191,16 @@ static LOCKED void serve_infiniband(const struct interface *interface, struct ne
 }
 
 static LOCKED void serve(const struct interface *interface, struct neighbour *neighbour,
-                         IBAT_LOOKUP *lookup, bool takes_stale)
+                         IBAT_LOOKUP *lookup)
 {
     bool is_claimed = neighbour && neighbour->serial && !neighbour->withdrawn;
 
     lookup->ClaimSerial = neighbour ? neighbour->serial : 0;
     if (is_claimed && interface_is_infiniband(interface))
-        serve_infiniband(interface, neighbour, lookup, takes_stale);
+        serve_infiniband(interface, neighbour, lookup);
     else if (is_claimed)
         serve_claim(neighbour, lookup);
-    if (interface_is_infiniband(interface) && !interface_is_declared(interface) && !lookup->LifeMs)
+    if (interface_is_infiniband(interface) && !lookup->LifeMs)
         lookup->Found |= IBAT_FOUND_STALE;
 }
 
@@ -226,7 +217,7 @@ static LOCKED void serve_former(const struct interface *interface,
     lookup->Gid = endpoint ? endpoint->gid : (IBAT_GID){{0}};
 }
 
-void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup, bool takes_stale)
+void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup)
 {
     const struct interface *interface = interface_find(lookup->InterfaceId);
     const IBAT_IP *ip = &lookup->Address;
@@ -239,17 +230,12 @@ void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup, bool takes_stale)
     lookup->Found = IBAT_FOUND_INTERFACE;
     if (!ip_is_unicast(ip))
         return;
-    if (interface_is_infiniband(interface) && !(lookup->Flags & IBAT_LOOKUP_NO_MAPPING) &&
-        mapping_find(ip, &lookup->Gid)) {
-        lookup->Found |= IBAT_FOUND_MAPPING;
-        return;
-    }
     if (lookup->Flags & IBAT_LOOKUP_MAC)
         serve_mac(asker.client, interface, lookup);
     neighbour = store_find(&neighbours, interface->id, ip);
     if (lookup->Flags & IBAT_LOOKUP_WITHDRAW && !withdraw(asker.client, interface, neighbour))
         lookup->Found |= IBAT_FOUND_THROTTLED;
-    serve(interface, neighbour, lookup, takes_stale);
+    serve(interface, neighbour, lookup);
     if (lookup->Flags & IBAT_LOOKUP_FORMER)
         serve_former(interface, neighbour, lookup);
 

@@ -33,7 +33,7 @@ struct path {
     uint32_t due;        /* of the next try, or the end of a failure's memory */
     uint8_t state;       /* of the latest query: IBAT_PATH_* */
     uint8_t tries;       /* 0 unless it is in flight */
-    bool is_refresh, gid_is_unknown;
+    bool gid_is_unknown;
     bool has_record;
     uint8_t tail[PATH_TAIL_SIZE]; /* of the record; the GIDs are the key and the interface's */
 };
@@ -168,7 +168,7 @@ static LOCKED bool begin_query(struct asker asker, struct path *path)
     if (!sa_queue_join(asker, path->port, &path->place))
         return false;
     path->state = IBAT_PATH_PENDING;
-    path->is_refresh = path->gid_is_unknown = false;
+    path->gid_is_unknown = false;
     path->checked_at = seam_now();
     core.has_work |= path->port->sent_count < core.settings.SaLimit;
     return true;
@@ -188,12 +188,10 @@ static LOCKED bool needs_query(const struct path *path, uint32_t flags)
            (path->has_record && seam_now() - path->checked_at > core.settings.ConfirmLimitMs);
 }
 
-/* A client from before IBAT_PATH_AWAIT_REFRESH polls for the outcome of its refresh without it. */
-static bool wants_outcome(const struct client *client, const struct path *path, uint32_t flags)
+/* Whether the caller wants the latest query's result, in place of the record from before it. */
+static bool wants_outcome(uint32_t flags)
 {
-    return flags & (IBAT_PATH_REFRESH | IBAT_PATH_AWAIT_REFRESH) ||
-           (client->has_refreshed && !client->has_awaited && path->is_refresh &&
-            path->state != IBAT_PATH_UNKNOWN);
+    return flags & (IBAT_PATH_REFRESH | IBAT_PATH_AWAIT_REFRESH);
 }
 
 static uint32_t flag_if_sa_answers(const struct port *port)
@@ -206,10 +204,9 @@ static uint32_t flag_if_sa_answers(const struct port *port)
 static LOCKED void serve(struct asker asker, const struct interface *interface, struct path *path,
                          IBAT_PATH_LOOKUP *lookup)
 {
-    bool gets_record = path->has_record && !wants_outcome(asker.client, path, lookup->Flags);
+    bool gets_record = path->has_record && !wants_outcome(lookup->Flags);
 
     lookup->State = gets_record ? IBAT_PATH_FOUND : path->state;
-    path->is_refresh |= (lookup->Flags & IBAT_PATH_REFRESH) != 0;
     lookup->Flags &= ~IBAT_PATH_REFRESH;
     path->wanted_at = seam_now();
     if (lookup->State == IBAT_PATH_FOUND) {
@@ -240,8 +237,7 @@ static LOCKED void look_in_cache(struct asker asker, const struct interface *int
         path = path ? path : add(interface, gid, variant);
         is_put_off = !path || !begin_query(asker, path);
     }
-    if (is_put_off &&
-        (!path || !path->has_record || wants_outcome(asker.client, path, lookup->Flags))) {
+    if (is_put_off && (!path || !path->has_record || wants_outcome(lookup->Flags))) {
         lookup->State = IBAT_PATH_PENDING;
         lookup->Flags |= throttled;
     } else if (path) {
@@ -270,8 +266,6 @@ void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup)
                    interface_has(interface, IBAT_INTERFACE_ASKS_SA);
     struct variant variant;
 
-    asker.client->has_refreshed |= (lookup->Flags & IBAT_PATH_REFRESH) != 0;
-    asker.client->has_awaited |= (lookup->Flags & IBAT_PATH_AWAIT_REFRESH) != 0;
     lookup->Flags &= ~(IBAT_PATH_THROTTLED | IBAT_PATH_UNKNOWN_GID);
     if (is_usable && !asks_sa)
         lookup->Flags &= ~FIELDS;

@@ -5,17 +5,18 @@
 #include "core/client.h"
 #include "core/interface.h"
 
-/* ---- mapping.c: the administrator's static IP -> GID mappings ---- */
+/* ---- saved.c: the settings and the static IP -> GID mappings ---- */
 
-/* Each does all or nothing. Removing a count of 0 removes all. */
-PASSIVE enum core_status mapping_add(const IBAT_MAPPING *mappings, uint32_t count,
-                                     bool replaces_all);
-PASSIVE enum core_status mapping_remove(const IBAT_IP *addresses, uint32_t count);
+PASSIVE void saved_read_registry(void);
+/* Reads the registry and the file, and reports a change of everything. */
+PASSIVE void saved_reload(void);
+/* For the worker. Returns the milliseconds until it should be called again, or CORE_IDLE. */
+PASSIVE uint32_t saved_retry(void);
+LOCKED void saved_forget(void);
 
-LOCKED bool mapping_find(const IBAT_IP *address, IBAT_GID *gid);
-
-/* For a walk from slot 0: NULL past the last, and a zero address in one that is empty. */
-LOCKED const IBAT_MAPPING *mapping_at(uint64_t slot);
+/* Whether every read of the file has failed, so that any address might have a mapping. */
+LOCKED bool saved_is_unreadable(void);
+LOCKED bool saved_find_mapping(const IBAT_IP *address, IBAT_GID *gid);
 
 /* ---- endpoint.c: the remote InfiniBand queue pairs that each interface knows, by MAC ---- */
 
@@ -125,10 +126,8 @@ LOCKED bool neighbour_describe(const struct entry *entry, void *ibat_neighbour);
 
 /* ---- lookup.c: what a client is told of a peer, and when the peer is asked ---- */
 
-/* Answers from mappings, endpoints and claims, and does what the flags ask. takes_stale is for a
- * caller that has no way of its own to ask a peer: it gets a stale claim if the adapter has none.
- */
-LOCKED void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup, bool takes_stale);
+/* Answers from endpoints and claims, and does what the flags ask. */
+LOCKED void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup);
 
 /* MAC -> GID, for a caller that cannot wait. Has the peer confirmed as a lookup would, and fails
  * once it is stale and has not answered. */

@@ -2,7 +2,7 @@
 #include "core/peers.h"
 
 enum {
-    ADAPTER_CAPABILITIES = 0xff
+    ADAPTER_CAPABILITIES = 0xff & ~IBAT_INTERFACE_DECLARED
 };
 
 static IBAT_STATUS translate(enum core_status status)
@@ -35,18 +35,9 @@ static RELEASES_LOCK IBAT_STATUS leave(enum core_status status)
     return translate(status);
 }
 
-/* Hooks know better than the administrator who stood in for them. */
-static LOCKED void remove_declaration(uint64_t luid)
-{
-    FOR_EACH_INTERFACE (interface) {
-        if (interface_is_declared(interface) && interface->identity.Luid == luid)
-            interface_remove(interface);
-    }
-}
-
 static bool has_callbacks_for(uint32_t capabilities, const IBAT_ADAPTER_CALLBACKS_2 *callbacks)
 {
-    return !(capabilities & IBAT_INTERFACE_DECLARED) && capabilities <= ADAPTER_CAPABILITIES &&
+    return !(capabilities & ~ADAPTER_CAPABILITIES) &&
            (!(capabilities & IBAT_INTERFACE_SOLICITS) || callbacks->Solicit) &&
            (!(capabilities & IBAT_INTERFACE_CONFIRMS) ||
             (capabilities & IBAT_INTERFACE_SOLICITS && callbacks->Confirm)) &&
@@ -75,7 +66,6 @@ static PASSIVE IBAT_STATUS IBAT_CALL register_adapter(const IBAT_INTERFACE_IDENT
                  ? interface_add(identity, &interface)
                  : CORE_NOT_RUNNING;
     if (status == CORE_OK) {
-        remove_declaration(identity->Luid);
         interface->callbacks = *callbacks;
         interface->context = context;
         interface->pin = pin;

@@ -1,14 +1,12 @@
 /* RESOLVE is a LOOKUP and then a GET_PATHS, made again whenever there is news. QUERY_PATH is the
  * same with fixed timeouts, once it has chosen the interface as ibat.dll would. */
+#include "base/retry.h"
 #include "base/roce.h"
 #include "core/peers.h"
 
 enum {
     NEIGHBOUR_TIMEOUT_MS = 3000,
     SA_TIMEOUT_MS = 15000, /* outlasts the retries, and bounds the wait for a turn to ask */
-    FIRST_GAP_MS = 250,    /* between solicitations, which slow down */
-    LONGEST_GAP_MS = 1000,
-    TRIES_PER_GAP = 4,
     MOST_CANDIDATES = 4,
     ROCE_HOP_LIMIT = 128 /* Windows's default; kernel code cannot read the interface's */
 };
@@ -52,12 +50,10 @@ static LOCKED uint32_t look(struct asker asker, struct progress *progress, uint3
     IBAT_LOOKUP *peer = &progress->resolve.Peer;
     uint32_t given = peer->Flags, found = 0;
 
-    peer->Flags =
-        (given & (IBAT_LOOKUP_MAC | IBAT_LOOKUP_NO_MAPPING)) | IBAT_LOOKUP_CONFIRM | flags;
-    for (uint32_t i = 0;
-         i < progress->candidate_count && !(found & (IBAT_FOUND_MAPPING | IBAT_FOUND_CLAIM)); i++) {
+    peer->Flags = (given & IBAT_LOOKUP_MAC) | IBAT_LOOKUP_CONFIRM | flags;
+    for (uint32_t i = 0; i < progress->candidate_count && !(found & IBAT_FOUND_CLAIM); i++) {
         peer->InterfaceId = progress->candidates[i];
-        lookup_peer(asker, peer, progress->is_query_path);
+        lookup_peer(asker, peer);
         found |= peer->Found;
     }
     peer->Flags = given;
@@ -71,9 +67,7 @@ static LOCKED void solicit(struct asker asker, struct progress *progress, uint32
 
     progress->asked = found & (IBAT_FOUND_SOLICITED | IBAT_FOUND_THROTTLED);
     if (!(found & IBAT_FOUND_THROTTLED))
-        progress->next_try =
-            now +
-            time_sooner(FIRST_GAP_MS * (1 + progress->tries++ / TRIES_PER_GAP), LONGEST_GAP_MS);
+        progress->next_try = now + retry_gap_ms(progress->tries++);
 }
 
 static LOCKED enum core_status find_gid(struct asker asker, struct progress *progress, uint32_t now)
@@ -86,15 +80,30 @@ static LOCKED enum core_status find_gid(struct asker asker, struct progress *pro
     path->State = IBAT_PATH_UNKNOWN;
     if (!found)
         return CORE_PORT_GONE;
-    enter_stage(progress, found & (IBAT_FOUND_MAPPING | IBAT_FOUND_CLAIM), now);
+    enter_stage(progress, found & IBAT_FOUND_CLAIM, now);
     if (progress->has_gid)
-        path->Path.Record.DestinationGid = found & IBAT_FOUND_MAPPING ? peer->Gid : peer->ClaimGid;
+        path->Path.Record.DestinationGid = peer->ClaimGid;
     else if (!progress->tries || (time_left(progress, now) && !time_until(progress->next_try, now)))
         solicit(asker, progress, now);
     peer->Found |= progress->asked & (progress->has_gid ? IBAT_FOUND_SOLICITED : UINT32_MAX);
     if (progress->has_gid)
         return CORE_OK;
     return time_left(progress, now) ? CORE_PENDING : CORE_NEIGHBOUR_SILENT;
+}
+
+/* For QUERY_PATH, a static mapping goes before any claim. */
+static LOCKED enum core_status find_mapped_gid(struct asker asker, struct progress *progress,
+                                               uint32_t now)
+{
+    IBAT_PATH_LOOKUP *path = &progress->resolve.Path;
+
+    if (saved_is_unreadable())
+        return time_left(progress, now) ? CORE_PENDING : CORE_SAVED_UNREADABLE;
+    if (!saved_find_mapping(&progress->resolve.Peer.Address, &path->Path.Record.DestinationGid))
+        return find_gid(asker, progress, now);
+    path->InterfaceId = progress->candidates[0];
+    enter_stage(progress, true, now);
+    return CORE_OK;
 }
 
 static LOCKED enum core_status find_path(struct asker asker, struct progress *progress,
@@ -132,8 +141,10 @@ static LOCKED enum core_status advance(struct client *client, struct progress *p
 {
     struct asker asker = {.client = client};
     uint32_t now = seam_now();
-    enum core_status status = progress->candidate_count ? find_gid(asker, progress, now) : CORE_OK;
+    enum core_status status = CORE_OK;
 
+    if (progress->candidate_count)
+        status = (progress->is_query_path ? find_mapped_gid : find_gid)(asker, progress, now);
     if (status == CORE_OK)
         status = find_path(asker, progress, now);
     if (status == CORE_PENDING)

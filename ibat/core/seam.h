@@ -2,6 +2,7 @@
 #ifndef CORE_SEAM_H
 #define CORE_SEAM_H
 
+#include "base/saved.h"
 #include "core/core.h"
 
 /* Non-paged and not zeroed. Both are called with and without the spin lock. */
@@ -24,6 +25,13 @@ static inline uint32_t seam_now(void)
 {
     return (uint32_t)seam_uptime();
 }
+
+/* The settings in the service's key. One that is missing or unusable is 0 or out of range. */
+PASSIVE IBAT_SETTINGS seam_read_registry(void);
+
+/* Gives all of ibat.dat, for seam_free; or NULL if there is no such file. Returns false if it is
+ * damaged or cannot be read, and logs why unless this is a retry. */
+PASSIVE bool seam_read_file(struct saved **file, bool is_retry);
 
 /* Has core_work called soon. */
 UNLOCKED void seam_wake_worker(void);

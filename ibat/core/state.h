@@ -29,7 +29,6 @@ void *core_allocate(size_t size);
 /* The table lasts until core_tables_destroy, by which time it must be empty. */
 void core_table_init(struct table *table);
 void core_tables_destroy(void);
-IBAT_SETTINGS core_settings_with_defaults(const IBAT_SETTINGS *given);
 
 /* Lets go of the lock for a moment, so that no hold of it is more than a fixed amount of work. */
 static inline LOCKED void core_pause(void)

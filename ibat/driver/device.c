@@ -20,7 +20,7 @@ static struct named_device control = {NAMES(IBAT_CONTROL_DEV_NAME, IBAT_CONTROL_
 /* WinOFED 2 goes without its device if this name is taken, and ibat.sys starts before it. So the
  * name is left alone until an interface has registered. Both are under the seam's mutex. */
 static struct named_device winofed = {NAMES(IBAT_DEV_NAME, IBAT_DOS_DEV_NAME)};
-static DRIVER_OBJECT *running_driver;
+static bool is_running;
 
 /* IoCreateDeviceSecure would do this, but it is in a static library of the WDK, not in Windows. */
 static PASSIVE NTSTATUS protect(DEVICE_OBJECT *object, const void *descriptor)
@@ -36,10 +36,10 @@ static PASSIVE NTSTATUS protect(DEVICE_OBJECT *object, const void *descriptor)
     return status;
 }
 
-static PASSIVE NTSTATUS create(DRIVER_OBJECT *driver, struct named_device *device)
+static PASSIVE NTSTATUS create(struct named_device *device)
 {
     DEVICE_OBJECT *object;
-    NTSTATUS status = IoCreateDevice(driver, sizeof(struct device), &device->name,
+    NTSTATUS status = IoCreateDevice(this_driver, sizeof(struct device), &device->name,
                                      FILE_DEVICE_UNKNOWN, FILE_DEVICE_SECURE_OPEN, FALSE, &object);
 
     if (!NT_SUCCESS(status))
@@ -85,24 +85,23 @@ static PASSIVE void destroy(struct named_device *device)
     device->object = NULL;
 }
 
-static PASSIVE NTSTATUS create_or_log(DRIVER_OBJECT *driver, struct named_device *device)
+static PASSIVE NTSTATUS create_or_log(struct named_device *device)
 {
-    NTSTATUS status = create(driver, device);
+    NTSTATUS status = create(device);
 
     if (!NT_SUCCESS(status))
-        log_event(driver, EVENT_NO_DEVICE, &device->name, status);
+        log_event(EVENT_NO_DEVICE, &device->name, status);
     return status;
 }
 
-NTSTATUS devices_start(DRIVER_OBJECT *driver)
+NTSTATUS devices_start(void)
 {
-    NTSTATUS status = create_or_log(driver, &own);
+    NTSTATUS status = create_or_log(&own);
 
     if (NT_SUCCESS(status))
-        status = create_or_log(driver, &control);
-    if (NT_SUCCESS(status))
-        running_driver = driver;
-    else
+        status = create_or_log(&control);
+    is_running = NT_SUCCESS(status);
+    if (!is_running)
         destroy(&own);
     return status;
 }
@@ -111,7 +110,7 @@ NTSTATUS devices_start(DRIVER_OBJECT *driver)
 void seam_take_winofed_name(void)
 {
     seam_mutex_lock();
-    if (running_driver && !winofed.object && NT_SUCCESS(create(running_driver, &winofed)))
+    if (is_running && !winofed.object && NT_SUCCESS(create(&winofed)))
         winofed.object->Flags &= ~DO_DEVICE_INITIALIZING; /* Windows does so only for DriverEntry */
     seam_mutex_unlock();
 }
@@ -119,7 +118,7 @@ void seam_take_winofed_name(void)
 void devices_stop(void)
 {
     seam_mutex_lock();
-    running_driver = NULL;
+    is_running = false;
     destroy(&winofed);
     seam_mutex_unlock();
     destroy(&control);

@@ -7,27 +7,25 @@
 #include "core/core.h"
 #include "events.h"
 
+extern DRIVER_OBJECT *this_driver;
+
 PASSIVE DRIVER_INITIALIZE DriverEntry;
 
 /* device.c */
-PASSIVE NTSTATUS devices_start(DRIVER_OBJECT *driver);
+PASSIVE NTSTATUS devices_start(void);
 PASSIVE void devices_stop(void);
 
 /* irp.c */
 PASSIVE void irp_set_dispatch(DRIVER_OBJECT *driver);
 
 /* log.c. The event is one of events.mc, and speaks of the name, which is short and terminated. */
-PASSIVE void log_event(DRIVER_OBJECT *driver, NTSTATUS event, const UNICODE_STRING *name,
-                       NTSTATUS status);
+PASSIVE void log_event(NTSTATUS event, const UNICODE_STRING *name, NTSTATUS status);
 
 /* seam.c */
 PASSIVE void seam_start(void);
 PASSIVE ULONG seam_no_execute_mapping(void); /* the flag for an MDL, where Windows has one */
 PASSIVE NTSTATUS worker_start(void);
 PASSIVE void worker_stop(void);
-
-/* settings.c. A value that is there but cannot be used is logged, and left out of range. */
-PASSIVE IBAT_SETTINGS settings_read(DRIVER_OBJECT *driver, UNICODE_STRING *service_key);
 
 /* A device's extension. */
 struct device {

@@ -11,10 +11,15 @@ ibat.sys has not started, because it cannot create the device %2. Another driver
 
 MessageId=2 Severity=Warning Facility=Ibat SymbolicName=EVENT_BAD_SETTING
 Language=English
-ibat.sys uses the default for %2, because that registry value is not a DWORD in the setting's range. Set it with ibatctl config.
+ibat.sys ignores the registry value %2, because it is not a DWORD in the setting's range. Set it with ibatctl config.
 .
 
 MessageId=3 Severity=Warning Facility=Ibat SymbolicName=EVENT_UNREADABLE_SETTING
 Language=English
 ibat.sys ignores %2 in its service's registry key, because it cannot be read.
+.
+
+MessageId=4 Severity=Warning Facility=Ibat SymbolicName=EVENT_UNREADABLE_FILE
+Language=English
+ibat.sys cannot read %2, which is damaged or held by another program. It goes on with the copy that it has, if any, and keeps trying.
 .

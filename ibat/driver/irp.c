@@ -12,8 +12,6 @@ static const NTSTATUS nt_status[CORE_STATUS_COUNT] = {
     [CORE_BAD_CODE] = STATUS_INVALID_DEVICE_REQUEST,
     [CORE_DENIED] = STATUS_ACCESS_DENIED,
     [CORE_NOT_FOUND] = STATUS_NOT_FOUND,
-    [CORE_EXISTS] = STATUS_OBJECT_NAME_COLLISION,
-    [CORE_NOT_SUPPORTED] = STATUS_NOT_SUPPORTED,
     [CORE_NO_MEMORY] = STATUS_INSUFFICIENT_RESOURCES,
     [CORE_OVER_LIMIT] = STATUS_QUOTA_EXCEEDED,
     [CORE_CANCELLED] = STATUS_CANCELLED,
@@ -23,6 +21,7 @@ static const NTSTATUS nt_status[CORE_STATUS_COUNT] = {
     [CORE_NEIGHBOUR_SILENT] = STATUS_BAD_NETWORK_NAME,
     [CORE_SA_SILENT] = STATUS_IO_TIMEOUT,
     [CORE_NO_PATH] = STATUS_HOST_UNREACHABLE,
+    [CORE_SAVED_UNREADABLE] = STATUS_DEVICE_NOT_READY,
 };
 
 static NTSTATUS complete(IRP *irp, NTSTATUS status, size_t length)
@@ -101,6 +100,8 @@ static PASSIVE NTSTATUS NTAPI on_ioctl(DEVICE_OBJECT *object, IRP *irp)
     size_t length = 0;
 
     (void)object;
+    if (irp->RequestorMode == UserMode)
+        core_read_saved_once();
     if (NT_SUCCESS(status) && call.code == IOCTL_IBAT_WAIT_CHANGE)
         status = map_direct_output(irp, &call);
     if (NT_SUCCESS(status))

@@ -1,10 +1,10 @@
-/* The event log, for what goes wrong at start, when no caller can be told. */
+/* The event log, for what goes wrong when no caller can be told. */
 #include "driver/driver.h"
 
-void log_event(DRIVER_OBJECT *driver, NTSTATUS event, const UNICODE_STRING *name, NTSTATUS status)
+void log_event(NTSTATUS event, const UNICODE_STRING *name, NTSTATUS status)
 {
     UCHAR size = (UCHAR)(sizeof(IO_ERROR_LOG_PACKET) + name->MaximumLength);
-    IO_ERROR_LOG_PACKET *packet = IoAllocateErrorLogEntry(driver, size);
+    IO_ERROR_LOG_PACKET *packet = IoAllocateErrorLogEntry(this_driver, size);
 
     if (!packet)
         return;

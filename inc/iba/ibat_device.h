@@ -8,7 +8,7 @@
 
 #include <iba/ib_at_ioctl.h>
 
-#define IBAT_DEVICE_VERSION 1
+#define IBAT_DEVICE_VERSION 2
 
 /* Once an interface has registered, the public device also has WinOFED's name, \\.\ibat, if no
  * vendor's driver has that. */
@@ -42,8 +42,9 @@ typedef struct IBAT_ARRAY {
 
 /* ---- Versions, settings and counters ---- */
 
-/* The driver reads these at start from DWORD values of the same names in its service's Parameters
- * key, and uses the default for one that is missing. A bad one also gets an event log entry. */
+/* For each of these the driver takes the DWORD value of the same name in its service's Parameters
+ * key, or else what `ibatctl config` has saved, or else the default. A registry value that is out
+ * of range is ignored, and gets an event log entry. */
 typedef struct IBAT_SETTINGS {
     UINT32 AgeLimitMs; /* how long a process trusts what it read from the IP stack */
     UINT32 DeadlineMs; /* how long a lookup waits unless its caller says otherwise */
@@ -64,15 +65,9 @@ typedef struct IBAT_SETTINGS {
 #define IBAT_MIN_CONFIRM_LIMIT_MS 1000
 #define IBAT_MAX_CONFIRM_LIMIT_MS 3600000
 
-/* Optional parts of the driver. */
-#define IBAT_DRIVER_WAITS 0x1      /* WAIT_CHANGE; without it a client cannot cache */
-#define IBAT_DRIVER_SOLICITS 0x2   /* IBAT_LOOKUP_SOLICIT */
-#define IBAT_DRIVER_PATHS 0x4      /* GET_PATHS */
-#define IBAT_DRIVER_NEIGHBOURS 0x8 /* LOOKUP on RoCE */
-/* ConfirmLimitMs, RESOLVE, WAIT_ANSWERS, and the flags and fields below that are marked (C). */
-#define IBAT_DRIVER_CONFIRMS 0x10
-
-/* IBAT_REQUEST -> IBAT_DRIVER_INFO. Answers whatever the version in the request. */
+/* IBAT_REQUEST -> IBAT_DRIVER_INFO. Answers whatever the version in the request. This,
+ * GET_STATISTICS and RELEASE_ADAPTERS keep their codes and layouts in every version, so that an
+ * installer can stop any driver. */
 #define IOCTL_IBAT_GET_INFO IOCTL_IBAT(0x20)
 
 typedef struct IBAT_DRIVER_INFO {
@@ -80,8 +75,7 @@ typedef struct IBAT_DRIVER_INFO {
     UINT32 NewestVersion;
     UINT32 OldestLegacyVersion; /* of those in ib_at_ioctl.h */
     UINT32 NewestLegacyVersion;
-    UINT32 Capabilities;
-    UINT32 Reserved;
+    UINT32 Reserved[2];
     UINT64 Generation; /* counts changes */
     IBAT_SETTINGS Settings;
 } IBAT_DRIVER_INFO;
@@ -95,7 +89,7 @@ typedef struct IBAT_STATISTICS {
     UINT64 Endpoints;
     UINT64 Neighbours;
     UINT64 Paths;
-    UINT64 Mappings;
+    UINT64 Mappings; /* saved ones, which QUERY_PATH uses */
     UINT64 PendingRequests;
     UINT64 SaInFlight;
     UINT64 Bytes; /* held for endpoints, neighbours and paths, without the pool's overhead */
@@ -116,9 +110,9 @@ typedef struct IBAT_STATISTICS {
 /* ---- Changes ---- */
 
 /* IBAT_WAIT -> IBAT_CHANGES, with room for 1 to IBAT_REMEMBERED_CHANGES. METHOD_OUT_DIRECT.
- * Pends until the driver's generation differs from the one given. For IBAT_MAX_DOORBELLS requests
- * of a process, and 1,024 in all, Ready is set in the same instant as the change. The rest of the
- * reply follows on completion. */
+ * Pends until the driver's generation differs from the one given. Its Ready field is a doorbell: it
+ * is set in the same instant as the change, and the rest of the reply follows on completion. That
+ * holds for IBAT_MAX_DOORBELLS requests of a process, and 1,024 in all. */
 #define IBAT_MAX_DOORBELLS 4
 #define IOCTL_IBAT_WAIT_CHANGE (IOCTL_IBAT(0x22) | 2u)
 
@@ -164,34 +158,33 @@ typedef struct IBAT_TOPOLOGY {
  * it. */
 #define IBAT_SMALL_BATCH 64
 
-/* IBAT_ARRAY and IBAT_LOOKUP[Count] -> the same, filled in. Never pends. */
+/* IBAT_ARRAY and IBAT_LOOKUP[Count] -> the same, filled in. Never pends. A claim is an ARP or
+ * neighbour discovery packet in which a peer has said that it has an address. Static mappings are
+ * the caller's to apply. */
 #define IOCTL_IBAT_LOOKUP IOCTL_IBAT(0x24)
 
 #define IBAT_LOOKUP_MAC 0x1     /* also find the endpoint that has Mac */
 #define IBAT_LOOKUP_SOLICIT 0x2 /* have the adapter ask for Address, from Source */
-/* (C) The caller is using the peer. In the last third of its life it is asked, once for the whole
- * machine: by unicast, and then on the link. With SOLICIT, a stale peer is asked that way too. */
+/* The caller is using the peer. In the last third of the confirm limit the peer is solicited, once
+ * for the whole machine: by unicast, and then by broadcast. With SOLICIT, so is a stale peer. */
 #define IBAT_LOOKUP_CONFIRM 0x4
-/* (C) A refresh has failed. If Address has been solicited and not heard since, its claim ends,
+/* A refresh has failed. If Address has been solicited and not heard since, its claim ends,
  * which is a change. Where the adapter cannot solicit, a request that it should counts. */
 #define IBAT_LOOKUP_WITHDRAW 0x8
-#define IBAT_LOOKUP_NO_MAPPING 0x10 /* (C) ignore static mappings */
-#define IBAT_LOOKUP_RETRY 0x20      /* (C) with SOLICIT: not the first, so others go before it */
-/* (C) The reply's Mac and Gid name who last had Address and has it no longer, or are zero. */
+#define IBAT_LOOKUP_RETRY 0x20 /* with SOLICIT: not the first, so others go before it */
+/* The reply's Mac and Gid name who last had Address and has it no longer, or are zero. */
 #define IBAT_LOOKUP_FORMER 0x40
 
 #define IBAT_FOUND_INTERFACE 0x01 /* without it nothing else is set */
-#define IBAT_FOUND_MAPPING 0x02   /* Gid is an administrator's mapping for Address */
 #define IBAT_FOUND_MAC 0x04       /* Gid is the endpoint that has Mac */
 #define IBAT_FOUND_CLAIM 0x08     /* the Claim fields hold who last claimed Address */
 #define IBAT_FOUND_SOLICITED 0x10 /* a solicitation is on its way; else try again later */
 #define IBAT_FOUND_CONTESTED 0x20 /* another endpoint has answered for Address too */
-/* (C) On InfiniBand with hooks, there is no mapping, and nobody has been heard for Address within
- * the confirm limit or the claim has ended. CLAIM is then not set either, except to a request that
- * lacks CONFIRM and whose Mac is not the last claimant's. */
+/* On InfiniBand, nobody has been heard for Address within the confirm limit, or the claim has
+ * ended. CLAIM is then not set. */
 #define IBAT_FOUND_STALE 0x40
-#define IBAT_FOUND_THROTTLED 0x80 /* (C) a budget has put off SOLICIT, CONFIRM or WITHDRAW */
-/* (C) With CONTESTED: it is no move, since both went on answering when the link was asked. That
+#define IBAT_FOUND_THROTTLED 0x80 /* a budget has put off SOLICIT, CONFIRM or WITHDRAW */
+/* With CONTESTED: it is no move, since both went on answering when the link was asked. That
  * shows about 150 ms after a solicitation. */
 #define IBAT_FOUND_DUPLICATE 0x100
 
@@ -208,7 +201,7 @@ typedef struct IBAT_LOOKUP {
     UINT32 Found;
     IBAT_NAMELESS union {
         UINT32 Reserved;
-        UINT32 LifeMs; /* (C) InfiniBand: how long until the claim is stale, unless heard again */
+        UINT32 LifeMs; /* InfiniBand: how long until the claim is stale, unless heard again */
     };
     IBAT_GID Gid;
     IBAT_GID ClaimGid; /* InfiniBand */
@@ -220,12 +213,12 @@ typedef struct IBAT_LOOKUP {
 
 #define IBAT_PATH_QUERY 0x1   /* ask the SA if the path is not known */
 #define IBAT_PATH_REFRESH 0x2 /* ask even if it is; cleared in the reply once that has begun */
-/* (C) With REFRESH and the requests that follow it: gives the outcome. Without this flag the old
- * path is served until the SA says otherwise, unless the process sends REFRESH and never this. */
+/* For the requests that follow a REFRESH: gives its outcome. Without this flag they get the old
+ * path until the SA says otherwise. */
 #define IBAT_PATH_AWAIT_REFRESH 0x4
-#define IBAT_PATH_THROTTLED 0x8    /* (C) out: pending because of a limit, not because of the SA */
-#define IBAT_PATH_UNKNOWN_GID 0x40 /* (C) out, with IBAT_PATH_NONE: the SA knows no such port */
-/* (C) IBAT_PATH_SERVICE_ID and IBAT_PATH_QOS_CLASS take those fields from Path. They are cleared in
+#define IBAT_PATH_THROTTLED 0x8    /* out: pending because of a limit, not because of the SA */
+#define IBAT_PATH_UNKNOWN_GID 0x40 /* out, with IBAT_PATH_NONE: the SA knows no such port */
+/* IBAT_PATH_SERVICE_ID and IBAT_PATH_QOS_CLASS take those fields from Path. They are cleared in
  * the reply if no SA is told of them. */
 
 #define IBAT_PATH_UNKNOWN 0
@@ -241,12 +234,12 @@ typedef struct IBAT_PATH_LOOKUP {
     UINT32 State; /* out */
     IBAT_NAMELESS union {
         UINT32 Reserved;
-        UINT32 AgeMs; /* (C) out: since the SA last gave the path */
+        UINT32 AgeMs; /* out: since the SA last gave the path */
     };
     IBAT_PATH_BLOB Path; /* in: the destination GID; out: the rest, if found */
 } IBAT_PATH_LOOKUP;
 
-/* IBAT_RESOLVE -> the same, filled in. Solicits, and pends until a mapping or a claim names Peer;
+/* IBAT_RESOLVE -> the same, filled in. Solicits, and pends until a claim names Peer;
  * with IBAT_PATH_QUERY or IBAT_PATH_REFRESH, also until the path to that GID has concluded. It
  * succeeds even when the time runs out or the interface goes: the reply shows what is missing. */
 #define IOCTL_IBAT_RESOLVE IOCTL_IBAT(0x29)
@@ -255,7 +248,7 @@ typedef struct IBAT_RESOLVE {
     UINT32 Version;
     UINT32 TimeoutMs;          /* 0 does not pend; at most IBAT_MAX_DEADLINE_MS counts */
     UINT64 TopologyGeneration; /* out */
-    IBAT_LOOKUP Peer;          /* of its flags, MAC and NO_MAPPING count; CONFIRM is implied */
+    IBAT_LOOKUP Peer;          /* of its flags only MAC counts; CONFIRM is implied */
     IBAT_PATH_LOOKUP Path;     /* its interface and destination are taken from Peer */
 } IBAT_RESOLVE;
 
@@ -270,7 +263,6 @@ typedef struct IBAT_RESOLVE {
  * repeat with the reply's until that is 0. A table that grows meanwhile may repeat an entry. */
 #define IOCTL_IBAT_LIST_NEIGHBOURS IOCTL_IBAT(0x26) /* IBAT_NEIGHBOUR */
 #define IOCTL_IBAT_LIST_PATHS IOCTL_IBAT(0x27)      /* IBAT_PATH_LOOKUP */
-#define IOCTL_IBAT_LIST_MAPPINGS IOCTL_IBAT(0x28)   /* IBAT_MAPPING */
 
 #define IBAT_MIN_PAGE 64
 
@@ -290,6 +282,7 @@ typedef struct IBAT_NEIGHBOUR {
     UINT16 Lid;
 } IBAT_NEIGHBOUR;
 
+/* A static mapping, as `ibatctl load` saves it. */
 typedef struct IBAT_MAPPING {
     IBAT_IP Address;
     IBAT_GID Gid;
@@ -297,51 +290,12 @@ typedef struct IBAT_MAPPING {
 
 /* ---- Orders, for the control device alone ---- */
 
-/* One that fails changes nothing. Only RELEASE_ADAPTERS has output. */
-
-/* IBAT_ARRAY and IBAT_MAPPING[Count]. Each replaces a mapping for an equal address. */
-#define IOCTL_IBAT_ADD_MAPPINGS IOCTL_IBAT(0x40)
-
-/* (C) The same, but they take the place of all the mappings that there are. */
-#define IOCTL_IBAT_REPLACE_MAPPINGS IOCTL_IBAT(0x47)
-
-/* IBAT_ARRAY and IBAT_IP[Count]; a count of 0 removes all. ERROR_NOT_FOUND if one is not mapped. */
-#define IOCTL_IBAT_REMOVE_MAPPINGS IOCTL_IBAT(0x41)
-
-/* IBAT_ATTACH and IBAT_ADDRESS[Count]. Declares an InfiniBand port for an interface that has no
- * hooks, replacing an earlier declaration for its LUID. ERROR_ALREADY_EXISTS if it has hooks. */
-#define IOCTL_IBAT_ATTACH IOCTL_IBAT(0x42)
-
-typedef struct IBAT_ATTACH {
-    UINT32 Version;
-    UINT32 Count;
-    IBAT_INTERFACE_IDENTITY Identity; /* Luid is not 0; Capabilities are ignored */
-    IBAT_INTERFACE_STATE State;
-} IBAT_ATTACH;
-
-/* IBAT_DETACH. ERROR_NOT_FOUND if nothing is declared for the LUID. */
-#define IOCTL_IBAT_DETACH IOCTL_IBAT(0x43)
-
-typedef struct IBAT_DETACH {
-    UINT32 Version;
-    UINT32 Reserved;
-    UINT64 Luid;
-} IBAT_DETACH;
-
-/* IBAT_REQUEST. Forgets neighbours and paths, and empties the cache of every process. */
-#define IOCTL_IBAT_FLUSH IOCTL_IBAT(0x44)
-
-/* IBAT_REQUEST. Rereads the saved settings and mappings, and empties the cache of every process. */
+/* IBAT_REQUEST. Rereads the saved settings and mappings, and empties the cache of every process. If
+ * the file cannot be read, the driver goes on with what it has, and keeps trying. */
 #define IOCTL_IBAT_RELOAD IOCTL_IBAT(0x48)
 
-/* IBAT_CONFIGURE. Lasts until the driver stops. A ConfirmLimitMs of 0 leaves that as it is. */
-#define IOCTL_IBAT_CONFIGURE IOCTL_IBAT(0x45)
-
-typedef struct IBAT_CONFIGURE {
-    UINT32 Version;
-    UINT32 Reserved;
-    IBAT_SETTINGS Settings;
-} IBAT_CONFIGURE;
+/* IBAT_REQUEST. The same, and also forgets neighbours and paths. */
+#define IOCTL_IBAT_FLUSH IOCTL_IBAT(0x44)
 
 /* IBAT_REQUEST -> IBAT_RELEASE, if there is room for it. Asks the adapters to deregister, so that
  * the driver can stop, and refuses new ones for IBAT_RELEASE_MS. Repeat it until none is Leaving.

@@ -115,7 +115,7 @@ typedef union IBAT_PATH_BLOB {
 #define IBAT_INTERFACE_SOLICITS 0x1 /* sends ARP and neighbour solicitations when asked */
 #define IBAT_INTERFACE_ASKS_SA 0x2  /* carries path queries; without it paths are built locally */
 #define IBAT_INTERFACE_TRACKS_NEIGHBOURS 0x4 /* RoCE: reports IP -> MAC */
-#define IBAT_INTERFACE_DECLARED 0x8          /* attached by an administrator; has no hooks */
+#define IBAT_INTERFACE_DECLARED 0x8          /* the DLL's: attached by an administrator */
 #define IBAT_INTERFACE_CONFIRMS 0x10         /* also solicits one endpoint by unicast */
 
 /* What never changes about an interface: (port, partition) on InfiniBand, (port, VLAN) on RoCE. */
@@ -189,7 +189,7 @@ typedef struct IBAT_GID_ENTRY {
 } IBAT_GID_ENTRY;
 
 /* Kinds of change. Learning a new peer is none. Treat an unknown kind as EVERYTHING. */
-#define IBAT_CHANGE_EVERYTHING 1 /* a flush, new mappings, or more changes than are remembered */
+#define IBAT_CHANGE_EVERYTHING 1 /* a flush, a save, or more changes than are remembered */
 #define IBAT_CHANGE_INTERFACE 2  /* its arrival, departure, state, addresses or GIDs */
 #define IBAT_CHANGE_NEIGHBOUR 3  /* Subject.Ip has moved or gone */
 #define IBAT_CHANGE_ENDPOINT 4   /* Subject.Gid has gone */

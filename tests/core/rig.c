@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include <stdlib.h>
+
 #include "miniport.h"
 
 struct rig rig;
@@ -9,7 +11,7 @@ void rig_start(void)
     host = (struct system){.now = UINT32_MAX - 120};
     memset(&rig, 0, offsetof(struct rig, queries));
     list_init(&rig.requests);
-    core_start(&(IBAT_SETTINGS){0}, 1, UINT64_MAX - 4);
+    core_start(1, UINT64_MAX - 4);
     rig.user = client_open(1);
     REQUIRE(core_open(2, true, &rig.admin) == CORE_OK);
 }
@@ -19,6 +21,7 @@ void rig_stop(void)
     for (unsigned i = 0; i < rig.adapter_count; i++)
         adapter_halt(&rig.adapters[i]);
     core_stop();
+    free(atomic_exchange(&host.file, NULL));
     LIST_FOR_EACH (link, &rig.requests)
         request_free(CONTAINER_OF(link, struct request, link));
     list_init(&rig.requests);

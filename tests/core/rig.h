@@ -87,9 +87,6 @@ struct request *client_query_path(struct handle *handle, const char *source,
 struct request *client_resolve(struct handle *handle, const struct adapter *adapter,
                                IBAT_IP address, uint32_t path_flags, uint32_t timeout_ms);
 struct request *client_wait_answers(struct handle *handle, uint64_t count);
-enum core_status client_map(IBAT_IP address, IBAT_GID value);
-enum core_status client_set_sa_limit(uint32_t limit);
-enum core_status client_set_confirm_limit(uint32_t ms);
 
 IBAT_STATISTICS client_statistics(void);
 uint64_t client_generation(void);
@@ -98,5 +95,14 @@ IBAT_LOOKUP client_lookup(const struct adapter *adapter, IBAT_IP address, uint32
                           const uint8_t *mac);
 IBAT_PATH_LOOKUP client_path(struct handle *handle, const struct adapter *adapter, IBAT_GID value,
                              uint32_t flags);
+
+/* ---- The administrator ---- */
+
+/* Replaces ibat.dat, and tells nobody. */
+void admin_write(IBAT_SETTINGS settings, const IBAT_MAPPING *mappings, uint32_t count);
+void admin_reload(void);
+/* Each saves that alone, and reloads. */
+void admin_map(IBAT_IP address, IBAT_GID value);
+void admin_configure(IBAT_SETTINGS settings);
 
 #endif

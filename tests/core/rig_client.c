@@ -109,28 +109,6 @@ struct request *client_wait_answers(struct handle *handle, uint64_t count)
     return client_call(handle, IOCTL_IBAT_WAIT_ANSWERS, &wait, sizeof(wait), sizeof(wait));
 }
 
-enum core_status client_map(IBAT_IP address, IBAT_GID value)
-{
-    IBAT_MAPPING mapping = {address, value};
-
-    return client_array(rig.admin, IOCTL_IBAT_ADD_MAPPINGS, &mapping, 1, sizeof(mapping))->status;
-}
-
-enum core_status client_set_sa_limit(uint32_t limit)
-{
-    IBAT_CONFIGURE configure = {.Version = IBAT_DEVICE_VERSION,
-                                .Settings = {.AgeLimitMs = 2000, .DeadlineMs = 3000, limit}};
-
-    return client_call(rig.admin, IOCTL_IBAT_CONFIGURE, &configure, sizeof(configure), 0)->status;
-}
-
-enum core_status client_set_confirm_limit(uint32_t ms)
-{
-    IBAT_CONFIGURE configure = {.Version = IBAT_DEVICE_VERSION, .Settings = {2000, 3000, 8, {ms}}};
-
-    return client_call(rig.admin, IOCTL_IBAT_CONFIGURE, &configure, sizeof(configure), 0)->status;
-}
-
 IBAT_STATISTICS client_statistics(void)
 {
     IBAT_STATISTICS reply;
@@ -194,4 +172,35 @@ IBAT_PATH_LOOKUP client_path(struct handle *handle, const struct adapter *adapte
     take_reply(client_array(handle, IOCTL_IBAT_GET_PATHS, &lookup, 1, sizeof(lookup)),
                sizeof(IBAT_ARRAY), &lookup, sizeof(lookup));
     return lookup;
+}
+
+void admin_write(IBAT_SETTINGS settings, const IBAT_MAPPING *mappings, uint32_t count)
+{
+    struct saved header = {SAVED_MAGIC, .version = SAVED_VERSION, .port_count = 1,
+                           .mapping_count = count, .settings = settings};
+    struct saved *file = calloc(1, saved_size(&header));
+
+    REQUIRE(file);
+    *file = header;
+    if (count)
+        memcpy(saved_mappings(file), mappings, count * sizeof(*mappings));
+    qsort(saved_mappings(file), count, sizeof(*mappings), compare_addresses);
+    free(atomic_exchange(&host.file, file));
+}
+
+void admin_reload(void)
+{
+    REQUIRE(client_call(rig.admin, IOCTL_IBAT_RELOAD, &plain, sizeof(plain), 0)->status == CORE_OK);
+}
+
+void admin_map(IBAT_IP address, IBAT_GID value)
+{
+    admin_write((IBAT_SETTINGS){0}, &(IBAT_MAPPING){address, value}, 1);
+    admin_reload();
+}
+
+void admin_configure(IBAT_SETTINGS settings)
+{
+    admin_write(settings, NULL, 0);
+    admin_reload();
 }

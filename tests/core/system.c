@@ -40,6 +40,32 @@ uint64_t seam_uptime(void)
     return atomic_load_explicit(&host.now, memory_order_relaxed);
 }
 
+IBAT_SETTINGS seam_read_registry(void)
+{
+    REQUIRE(!kernel_holds_spin_lock());
+    return host.registry;
+}
+
+bool seam_read_file(struct saved **file, bool is_retry)
+{
+    const struct saved *saved = host.file;
+    void (*after_read)(void) = host.after_read;
+    bool is_read = !host.file_is_held;
+
+    REQUIRE(!kernel_holds_spin_lock() && !kernel_holds(LOCK_CORE_MUTEX));
+    host.file_reads++;
+    *file = saved && is_read ? kernel_allocate(saved_size(saved)) : NULL;
+    if (*file)
+        memcpy(*file, saved, saved_size(saved));
+    is_read &= !saved || *file;
+    host.logged += !is_read && !is_retry;
+    if (after_read) {
+        host.after_read = NULL;
+        after_read();
+    }
+    return is_read;
+}
+
 void seam_wake_worker(void)
 {
     atomic_store_explicit(&host.worker_woken, true, memory_order_relaxed);

@@ -12,6 +12,12 @@ struct system {
     uint32_t worker_sleep;
     bool refuses_pins;
     _Atomic unsigned pins, open_requests;
+
+    IBAT_SETTINGS registry;
+    _Atomic(struct saved *) file; /* ibat.dat, or NULL */
+    bool file_is_held;            /* so that it cannot be read */
+    void (*after_read)(void);     /* runs once, as another processor might */
+    _Atomic unsigned file_reads, logged;
 };
 
 /* An IRP. Its buffers are no larger than it says, and hold poison past the input. */

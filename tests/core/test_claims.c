@@ -195,9 +195,9 @@ TEST(the_listing_names_owner_and_rival)
     replies(A);
     announces(B);
     system_wait(500);
-    page = client_hex(IOCTL_IBAT_LIST_NEIGHBOURS, "01000000 00000000 0000000000000000", 8192);
+    page = client_hex(IOCTL_IBAT_LIST_NEIGHBOURS, "02000000 00000000 0000000000000000", 8192);
     assert_bytes(bytes_of(page->reply, page->length),
-                 join(hex("01000000 01000000 0000000000000000"), bytes_of(&expected, 64)));
+                 join(hex("02000000 01000000 0000000000000000"), bytes_of(&expected, 64)));
 }
 
 int run_claims(void)

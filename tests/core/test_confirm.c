@@ -114,9 +114,9 @@ TEST(query_path_waits_for_a_stale_peer_and_fails_a_dead_one)
 
 TEST(the_limit_is_a_setting_of_at_least_a_second)
 {
-    assert_int_equal(client_set_confirm_limit(999), CORE_INVALID);
-    assert_int_equal(client_set_confirm_limit(1000), CORE_OK);
-    assert_int_equal(client_set_sa_limit(4), CORE_OK); /* as a released ibatctl sends it */
+    admin_configure((IBAT_SETTINGS){.ConfirmLimitMs = 999});
+    assert_int_equal(client_lookup(ib0, peer_ip(1), 0, NULL).LifeMs, LIMIT);
+    admin_configure((IBAT_SETTINGS){.ConfirmLimitMs = 1000});
     system_wait(1000);
     assert_int_equal(found(0), IBAT_FOUND_STALE);
 }

@@ -1,37 +1,9 @@
-/* An administrator's orders. */
+/* What an administrator saves, lists and flushes. */
+#include <stdio.h>
+
 #include "suite.h"
 
-static enum core_status add(const IBAT_MAPPING *mappings, uint32_t count)
-{
-    return client_array(rig.admin, IOCTL_IBAT_ADD_MAPPINGS, mappings, count, 32)->status;
-}
-
-static enum core_status unmap(const IBAT_IP *addresses, uint32_t count)
-{
-    return client_array(rig.admin, IOCTL_IBAT_REMOVE_MAPPINGS, addresses, count, 16)->status;
-}
-
-static enum core_status attach(const struct adapter *adapter, const char *address)
-{
-    struct {
-        IBAT_ATTACH attach;
-        IBAT_ADDRESS address;
-    } input = {{IBAT_DEVICE_VERSION, 1, adapter->identity, adapter->state}, {.Ip = ip(address)}};
-
-    return client_call(rig.admin, IOCTL_IBAT_ATTACH, &input, sizeof(input), 0)->status;
-}
-
-static enum core_status detach(const struct adapter *adapter)
-{
-    IBAT_DETACH input = {IBAT_DEVICE_VERSION, 0, adapter->identity.Luid};
-
-    return client_call(rig.admin, IOCTL_IBAT_DETACH, &input, sizeof(input), 0)->status;
-}
-
-static bool is_local(const char *address)
-{
-    return client_query_path(rig.user, address, address)->status != CORE_BAD_SOURCE;
-}
+#define FAR_IP "198.51.100.2"
 
 /* Reads the smallest pages, whose rows all start with the address of a peer from 1 to count. */
 static void assert_lists_each_once(uint32_t code, size_t row_size, uint32_t count)
@@ -56,58 +28,145 @@ static void assert_lists_each_once(uint32_t code, size_t row_size, uint32_t coun
     assert_null(memchr(seen + 1, false, count));
 }
 
-TEST(a_mapping_wins_over_arp_until_it_is_removed)
+/* The number of the peer about whose GID QUERY_PATH asks the SA, or 0 if it does not get so far. */
+static uint32_t peer_queried_for(const char *destination)
 {
-    IBAT_IP address = peer_ip(1);
+    unsigned before = rig.query_count;
+    struct request *query = client_query_path(rig.user, OWN_IP, destination);
+
+    system_wait(0);
+    request_cancel(query);
+    if (rig.query_count == before)
+        return 0;
+    adapter_answer(before, IBAT_SA_NO_PATH, 0);
+    system_wait(1000);
+    return ip_v4_value((const IBAT_IP *)&rig.queries[before].record.DestinationGid) & 0xffffff;
+}
+
+static IBAT_SETTINGS settings_in_force(void)
+{
+    return REPLY(client_hex(IOCTL_IBAT_GET_INFO, "02000000", 64), IBAT_DRIVER_INFO).Settings;
+}
+
+TEST(a_mapping_wins_over_arp_in_query_path_alone)
+{
     uint64_t before = client_generation();
-    IBAT_LOOKUP lookup;
 
-    adapter_hear(ib0, 1, address, IBAT_CLAIM_UNASKED);
-    client_map(address, peer(2).Gid);
+    adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_UNASKED);
+    admin_map(peer_ip(1), peer(2).Gid);
     assert_true(changed_only(before, IBAT_CHANGE_EVERYTHING, NULL));
-    client_map(address, peer(3).Gid);
-    lookup = client_lookup(ib0, address, IBAT_LOOKUP_SOLICIT, peer_mac(1).data);
-    assert_int_equal(lookup.Found, IBAT_FOUND_INTERFACE | IBAT_FOUND_MAPPING);
-    assert_gid(lookup.Gid, peer(3).Gid);
-    assert_int_equal(client_lookup(adapter_add_roce(2, 1), address, 0, NULL).Found,
-                     IBAT_FOUND_INTERFACE);
-
-    assert_int_equal(unmap(&address, 1), CORE_OK);
-    assert_int_equal(owner_of(address), 1);
+    assert_int_equal(peer_queried_for("10.0.0.1"), 2);
+    assert_int_equal(owner_of(peer_ip(1)), 1);
+    admin_configure((IBAT_SETTINGS){0});
+    assert_int_equal(peer_queried_for("10.0.0.1"), 1);
 }
 
-TEST(a_bad_order_changes_nothing)
+TEST(each_mapping_of_a_full_file_is_found_and_no_address_between)
 {
-    const IBAT_MAPPING good = {peer_ip(2), peer(2).Gid};
-    uint64_t before;
-
-    client_map(peer_ip(1), peer(1).Gid);
-    before = client_generation();
-    assert_int_equal(add((IBAT_MAPPING[]){good, {ip("224.0.0.1"), good.Gid}}, 2), CORE_INVALID);
-    assert_int_equal(add((IBAT_MAPPING[]){good, {peer_ip(3), gid("::")}}, 2), CORE_INVALID);
-    assert_int_equal(add((IBAT_MAPPING[]){good, {peer_ip(3), gid("ff12::1")}}, 2), CORE_INVALID);
-    assert_int_equal(unmap((IBAT_IP[]){peer_ip(1), peer_ip(2)}, 2), CORE_NOT_FOUND);
-    assert_int_equal(unmap((IBAT_IP[]){ip("::")}, 1), CORE_NOT_FOUND);
-    assert_int_equal(client_set_sa_limit(0), CORE_INVALID);
-    assert_int_equal(client_set_sa_limit(257), CORE_INVALID);
-    assert_int_equal(client_generation(), before);
-    assert_lists_each_once(IOCTL_IBAT_LIST_MAPPINGS, 32, 1);
-}
-
-TEST(mappings_fill_to_their_limit_and_list_in_pages)
-{
-    static IBAT_MAPPING mappings[IBAT_MAX_MAPPINGS + 1];
+    static IBAT_MAPPING mappings[IBAT_MAX_MAPPINGS];
 
     for (uint32_t i = 0; i < COUNT_OF(mappings); i++)
-        mappings[i] = (IBAT_MAPPING){peer_ip(i + 1), peer(i + 1).Gid};
-    assert_int_equal(add(mappings, IBAT_MAX_MAPPINGS + 1), CORE_OVER_LIMIT);
-    assert_int_equal(add(mappings, IBAT_MAX_MAPPINGS), CORE_OK);
-    assert_int_equal(add(mappings + IBAT_MAX_MAPPINGS, 1), CORE_OVER_LIMIT);
-    assert_int_equal(add(mappings, IBAT_MAX_MAPPINGS), CORE_OK);
-    assert_in_range(kernel.bytes, 0, 130 * IBAT_MAX_MAPPINGS);
-    assert_lists_each_once(IOCTL_IBAT_LIST_MAPPINGS, 32, IBAT_MAX_MAPPINGS);
-    assert_int_equal(unmap(NULL, 0), CORE_OK);
-    assert_int_equal(client_statistics().Mappings, 0);
+        mappings[i] = (IBAT_MAPPING){peer_ip(2 * (i + 1)), peer(i + 1).Gid};
+    admin_write((IBAT_SETTINGS){0}, mappings, IBAT_MAX_MAPPINGS);
+    admin_reload();
+    assert_in_range(kernel.bytes, 0, 33 * IBAT_MAX_MAPPINGS);
+    assert_int_equal(client_statistics().Mappings, IBAT_MAX_MAPPINGS);
+    assert_int_equal(peer_queried_for("10.0.0.1") + peer_queried_for("10.2.0.1"), 0);
+    assert_int_equal(peer_queried_for("10.0.0.2"), 1);
+    assert_int_equal(peer_queried_for("10.2.0.0"), IBAT_MAX_MAPPINGS);
+    for (uint32_t n = 1001; n < 1600; n++) {
+        char address[16];
+
+        sprintf(address, "10.0.%u.%u", n >> 8, n & 0xff);
+        assert_int_equal(peer_queried_for(address), n % 2 ? 0 : n / 2);
+    }
+}
+
+TEST(a_setting_is_the_registrys_or_else_the_files_or_else_the_default)
+{
+    IBAT_SETTINGS settings;
+
+    host.registry = (IBAT_SETTINGS){.AgeLimitMs = 11, .DeadlineMs = 600001};
+    admin_configure(
+        (IBAT_SETTINGS){.AgeLimitMs = 21, .DeadlineMs = 22, .SaLimit = 257, .Reserved[1] = 9});
+    settings = settings_in_force();
+    assert_memory_equal(&settings, ((UINT32[8]){11, 22, 8, 30000}), sizeof(settings));
+    host.registry.AgeLimitMs = 0;
+    admin_reload();
+    assert_int_equal(settings_in_force().AgeLimitMs, 21);
+}
+
+TEST(the_file_is_read_once_after_each_start)
+{
+    admin_write((IBAT_SETTINGS){0}, &(IBAT_MAPPING){ip(FAR_IP), peer(5).Gid}, 1);
+    for (unsigned run = 1; run <= 2; run++) {
+        core_read_saved_once();
+        core_read_saved_once();
+        assert_int_equal(peer_queried_for(FAR_IP), 5);
+        assert_int_equal(host.file_reads, run);
+        core_stop();
+        core_start(1, 0);
+        rig.user = client_open(1);
+    }
+}
+
+TEST(while_the_file_is_held_the_last_copy_stays_and_the_new_one_follows_unasked)
+{
+    uint64_t before;
+
+    admin_map(ip(FAR_IP), peer(5).Gid);
+    host.file_is_held = true;
+    before = client_generation();
+    admin_map(ip(FAR_IP), peer(6).Gid);
+    system_wait(60000);
+    assert_true(changed_only(before, IBAT_CHANGE_EVERYTHING, NULL));
+    assert_int_equal(peer_queried_for(FAR_IP), 5);
+    assert_in_range(host.file_reads, 60, 70);
+    assert_int_equal(host.logged, 1);
+
+    before = client_generation();
+    host.file_is_held = false;
+    system_wait(1000);
+    assert_true(changed_only(before, IBAT_CHANGE_EVERYTHING, NULL));
+    assert_int_equal(peer_queried_for(FAR_IP), 6);
+    before = host.file_reads;
+    system_wait(60000);
+    assert_int_equal(host.file_reads, before);
+}
+
+/* The peer that answers for the address may be a gateway, which the mapping is there to overrule.
+ */
+TEST(with_no_copy_query_path_waits_for_the_file_and_does_not_guess)
+{
+    struct request *query;
+
+    admin_write((IBAT_SETTINGS){0}, &(IBAT_MAPPING){ip(FAR_IP), peer(5).Gid}, 1);
+    adapter_hear(ib0, 1, ip(FAR_IP), IBAT_CLAIM_REPLY);
+    host.file_is_held = true;
+    core_read_saved_once();
+    query = client_query_path(rig.user, OWN_IP, FAR_IP);
+    system_wait(3000);
+    assert_int_equal(query->status, CORE_SAVED_UNREADABLE);
+    assert_int_equal(client_query_path(rig.user, OWN_IP, OWN_IP)->status, CORE_OK);
+    assert_int_equal(owner_of(ip(FAR_IP)), 1);
+
+    query = client_query_path(rig.user, OWN_IP, FAR_IP);
+    host.file_is_held = false;
+    system_wait(1000);
+    adapter_answer(0, IBAT_SA_FOUND, 105);
+    assert_gid(REPLY(query, IBAT_PATH_RECORD).DestinationGid, peer(5).Gid);
+}
+
+static void save_a_later_deadline(void)
+{
+    admin_configure((IBAT_SETTINGS){.DeadlineMs = 2});
+}
+
+TEST(a_slow_read_does_not_undo_a_later_save)
+{
+    host.after_read = save_a_later_deadline;
+    admin_configure((IBAT_SETTINGS){.DeadlineMs = 1});
+    assert_int_equal(settings_in_force().DeadlineMs, 2);
 }
 
 TEST(neighbours_list_in_pages)
@@ -115,40 +174,8 @@ TEST(neighbours_list_in_pages)
     for (uint32_t n = 1; n <= 1000; n++)
         adapter_hear(ib0, n, peer_ip(n), IBAT_CLAIM_REPLY);
     assert_lists_each_once(IOCTL_IBAT_LIST_NEIGHBOURS, 64, 1000);
-    assert_reply(client_hex(IOCTL_IBAT_LIST_NEIGHBOURS, "01000000 00000000 0000000001000000", 8192),
-                 "01000000 00000000 0000000000000000");
-}
-
-TEST(a_declared_port_can_be_replaced_and_detached)
-{
-    struct adapter *declared = adapter_describe(2, 0xffff, RIG_HOOKED);
-
-    assert_int_equal(attach(declared, "198.51.100.1"), CORE_OK);
-    assert_int_equal(attach(declared, "224.0.0.1"), CORE_INVALID);
-    assert_true(is_local("198.51.100.1"));
-    assert_int_equal(attach(declared, OWN_IP), CORE_OK);
-    assert_false(is_local("198.51.100.1"));
-
-    /* It has no callbacks, whatever capabilities it was given. */
-    client_lookup(declared, peer_ip(1), IBAT_LOOKUP_SOLICIT, NULL);
-    assert_int_equal(client_path(rig.user, declared, peer(1).Gid, IBAT_PATH_QUERY).State,
-                     IBAT_PATH_NONE);
-    system_wait(1000);
-    assert_int_equal(client_statistics().Solicitations, 0);
-
-    assert_int_equal(detach(declared), CORE_OK);
-    assert_int_equal(detach(declared), CORE_NOT_FOUND);
-}
-
-TEST(hooks_outrank_a_declaration)
-{
-    struct adapter *adapter = adapter_describe(2, 0xffff, 0);
-
-    attach(adapter, "198.51.100.1");
-    assert_int_equal(adapter_register(adapter), IBAT_OK);
-    assert_false(is_local("198.51.100.1"));
-    assert_int_equal(attach(adapter, "198.51.100.1"), CORE_EXISTS);
-    assert_int_equal(detach(adapter), CORE_NOT_FOUND);
+    assert_reply(client_hex(IOCTL_IBAT_LIST_NEIGHBOURS, "02000000 00000000 0000000001000000", 8192),
+                 "02000000 00000000 0000000000000000");
 }
 
 TEST(a_flush_keeps_only_endpoints_and_mappings)
@@ -157,14 +184,14 @@ TEST(a_flush_keeps_only_endpoints_and_mappings)
     uint64_t before;
 
     adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY);
-    client_map(peer_ip(2), peer(2).Gid);
+    admin_map(peer_ip(2), peer(2).Gid);
     client_path(rig.user, ib0, peer(1).Gid, IBAT_PATH_QUERY);
     system_wait(0);
     before = client_generation();
     assert_int_equal(client_call(rig.admin, IOCTL_IBAT_FLUSH, &flush, 4, 0)->status, CORE_OK);
     assert_true(changed_only(before, IBAT_CHANGE_EVERYTHING, NULL));
     /* Interfaces, endpoints, neighbours, paths, mappings, pending requests, queries in flight. */
-    assert_reply(client_hex(IOCTL_IBAT_GET_STATISTICS, "01000000", 56),
+    assert_reply(client_hex(IOCTL_IBAT_GET_STATISTICS, "02000000", 56),
                  "0100000000000000 0100000000000000 0000000000000000 0000000000000000"
                  "0100000000000000 0000000000000000 0000000000000000");
 }
@@ -172,9 +199,14 @@ TEST(a_flush_keeps_only_endpoints_and_mappings)
 int run_control(void)
 {
     const struct CMUnitTest control[] = {
-        CASE(a_mapping_wins_over_arp_until_it_is_removed),    CASE(a_bad_order_changes_nothing),
-        CASE(mappings_fill_to_their_limit_and_list_in_pages), CASE(neighbours_list_in_pages),
-        CASE(a_declared_port_can_be_replaced_and_detached),   CASE(hooks_outrank_a_declaration),
+        CASE(a_mapping_wins_over_arp_in_query_path_alone),
+        CASE(each_mapping_of_a_full_file_is_found_and_no_address_between),
+        CASE(a_setting_is_the_registrys_or_else_the_files_or_else_the_default),
+        CASE(the_file_is_read_once_after_each_start),
+        CASE(while_the_file_is_held_the_last_copy_stays_and_the_new_one_follows_unasked),
+        CASE(with_no_copy_query_path_waits_for_the_file_and_does_not_guess),
+        CASE(a_slow_read_does_not_undo_a_later_save),
+        CASE(neighbours_list_in_pages),
         CASE(a_flush_keeps_only_endpoints_and_mappings),
     };
 

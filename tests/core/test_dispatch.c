@@ -29,7 +29,7 @@ TEST(the_input_has_one_length_and_the_output_a_least)
 
 TEST(another_version_has_an_error_of_its_own)
 {
-    static const uint32_t versions[] = {0, 2, 4, 7, 0x05000000, 0x10005, 0x10001};
+    static const uint32_t versions[] = {0, 1, 3, 7, 0x05000000, 0x10005, 0x10002};
 
     for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(versions); i++) {
         struct shape shape = shapes[i / COUNT_OF(versions)];
@@ -50,7 +50,7 @@ TEST(no_other_code_is_served_in_any_transfer_method)
 
         for (size_t i = 0; i < COUNT_OF(shapes); i++)
             known |= shapes[i].code == code;
-        assert_int_equal(screen(rig.admin, (struct shape){code, 1, 0, 0, false}),
+        assert_int_equal(screen(rig.admin, (struct shape){code, 2, 0, 0, false}),
                          known ? CORE_INVALID : CORE_BAD_CODE);
     }
 }
@@ -66,11 +66,11 @@ TEST(a_count_must_match_the_length_and_cannot_overflow_it)
     static IBAT_LOOKUP lookups[IBAT_MAX_BATCH + 1];
 
     assert_int_equal(
-        client_hex(IOCTL_IBAT_LOOKUP, "01000000 01000000 0000000000000000", 112)->status,
+        client_hex(IOCTL_IBAT_LOOKUP, "02000000 01000000 0000000000000000", 112)->status,
         CORE_INVALID);
     /* 2^27 lookups of 96 bytes are 0 bytes in 32 bits. */
     assert_int_equal(
-        client_hex(IOCTL_IBAT_LOOKUP, "01000000 00000008 0000000000000000", 16)->status,
+        client_hex(IOCTL_IBAT_LOOKUP, "02000000 00000008 0000000000000000", 16)->status,
         CORE_OVER_LIMIT);
     for (uint32_t count = IBAT_MAX_BATCH; count <= IBAT_MAX_BATCH + 1; count++) {
         enum core_status expected = count == IBAT_MAX_BATCH ? CORE_OK : CORE_OVER_LIMIT;
@@ -82,10 +82,10 @@ TEST(a_count_must_match_the_length_and_cannot_overflow_it)
     }
 }
 
-TEST(info_gives_versions_capabilities_and_settings)
+TEST(info_gives_versions_and_settings)
 {
     assert_reply(client_hex(IOCTL_IBAT_GET_INFO, "63000000", 99),
-                 "01000000 01000000 05000000 06000000 1f000000 00000000 feffffffffffffff"
+                 "02000000 02000000 05000000 06000000 00000000 00000000 feffffffffffffff"
                  "d0070000 b80b0000 08000000 30750000 00000000 00000000 00000000 00000000");
 }
 
@@ -93,9 +93,9 @@ TEST(statistics_go_as_far_as_the_buffer)
 {
     adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY);
     adapter_hear(ib0, 1, peer_ip(2), IBAT_CLAIM_REPLY);
-    assert_reply(client_hex(IOCTL_IBAT_GET_STATISTICS, "01000000", 24),
+    assert_reply(client_hex(IOCTL_IBAT_GET_STATISTICS, "02000000", 24),
                  "0100000000000000 0100000000000000 0200000000000000");
-    assert_int_equal(client_hex(IOCTL_IBAT_GET_STATISTICS, "01000000", 4096)->length,
+    assert_int_equal(client_hex(IOCTL_IBAT_GET_STATISTICS, "02000000", 4096)->length,
                      sizeof(IBAT_STATISTICS));
 }
 
@@ -107,7 +107,7 @@ int run_dispatch(void)
         CASE(no_other_code_is_served_in_any_transfer_method),
         CASE(the_public_device_takes_no_orders),
         CASE(a_count_must_match_the_length_and_cannot_overflow_it),
-        CASE(info_gives_versions_capabilities_and_settings),
+        CASE(info_gives_versions_and_settings),
         CASE(statistics_go_as_far_as_the_buffer),
     };
 

@@ -47,19 +47,12 @@ static struct adapter *set_up_adapters(void)
     return adapter;
 }
 
-static void give_orders(void)
+/* A read that lacked memory is tried again. */
+static void save_a_mapping(void)
 {
-    struct adapter *declared = adapter_describe(4, 0xffff, 0);
-    struct {
-        IBAT_ATTACH attach;
-        IBAT_ADDRESS address;
-    } input = {{IBAT_DEVICE_VERSION, 1, declared->identity, declared->state}, {.Ip = peer_ip(999)}};
-    IBAT_IP mapped = peer_ip(998);
-
-    CLIENT(client_call(rig.admin, IOCTL_IBAT_ATTACH, &input, sizeof(input), 0)->status, CORE_OK);
-    CLIENT(client_map(mapped, peer(1).Gid), CORE_OK);
-    CLIENT(client_map(peer_ip(997), peer(1).Gid), CORE_OK);
-    CLIENT(client_array(rig.admin, IOCTL_IBAT_REMOVE_MAPPINGS, &mapped, 1, 16)->status, CORE_OK);
+    admin_map(peer_ip(998), peer(1).Gid);
+    system_wait(250);
+    assert_int_equal(client_statistics().Mappings, 1);
 }
 
 /* A solicitation or a query that lacked memory is made up for at the next tick. */
@@ -95,13 +88,12 @@ static void ask_everything(const struct adapter *adapter)
         {IOCTL_IBAT_MAC_TO_GID, "05000000 00000000 0002c90300123457 0202c9000001 0000"},
         {IOCTL_IBAT_MAC_TO_PATH, "05000000 00000000 0002c90300123457 0202c9000001 0000"},
         {IOCTL_IBAT_IP_TO_PORT, "05000000 04 000000000000000000000000 c0000201 000000"},
-        {IOCTL_IBAT_GET_INFO, "01000000"},
-        {IOCTL_IBAT_GET_STATISTICS, "01000000"},
-        {IOCTL_IBAT_GET_TOPOLOGY, "01000000"},
-        {IOCTL_IBAT_WAIT_CHANGE, "01000000 00000000 fcffffffffffffff"},
-        {IOCTL_IBAT_LIST_NEIGHBOURS, "01000000 00000000 0000000000000000"},
-        {IOCTL_IBAT_LIST_PATHS, "01000000 00000000 0000000000000000"},
-        {IOCTL_IBAT_LIST_MAPPINGS, "01000000 00000000 0000000000000000"}};
+        {IOCTL_IBAT_GET_INFO, "02000000"},
+        {IOCTL_IBAT_GET_STATISTICS, "02000000"},
+        {IOCTL_IBAT_GET_TOPOLOGY, "02000000"},
+        {IOCTL_IBAT_WAIT_CHANGE, "02000000 00000000 fcffffffffffffff"},
+        {IOCTL_IBAT_LIST_NEIGHBOURS, "02000000 00000000 0000000000000000"},
+        {IOCTL_IBAT_LIST_PATHS, "02000000 00000000 0000000000000000"}};
 
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
         soil_stack();
@@ -121,7 +113,7 @@ static void tour(uint32_t peers)
     struct adapter *adapter = set_up_adapters();
 
     digest = 0;
-    give_orders();
+    save_a_mapping();
     resolve(adapter);
     for (uint32_t n = 10; n < 10 + peers; n++)
         PROVIDER(adapter_hear(ib0, n, peer_ip(n), IBAT_CLAIM_REPLY));

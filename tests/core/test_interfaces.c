@@ -3,7 +3,7 @@
 
 static const IBAT_TOPOLOGY *topology(size_t room)
 {
-    struct request *request = client_hex(IOCTL_IBAT_GET_TOPOLOGY, "01000000", room);
+    struct request *request = client_hex(IOCTL_IBAT_GET_TOPOLOGY, "02000000", room);
 
     assert_int_equal(request->status, CORE_OK);
     return &REPLY(request, IBAT_TOPOLOGY);
@@ -154,7 +154,8 @@ TEST(a_stopped_driver_takes_nobody_and_can_start_again)
 
     /* Only Wine stops a driver that an adapter holds. */
     assert_int_equal(adapter_hear(ib0, 1, peer_ip(1), IBAT_CLAIM_REPLY), IBAT_OK);
-    core_start(&(IBAT_SETTINGS){.SaLimit = 257, .DeadlineMs = 5}, 2, 0);
+    host.registry = (IBAT_SETTINGS){.SaLimit = 257, .DeadlineMs = 5};
+    core_start(2, 0);
     rig.user = client_open(1);
     assert_int_equal(owner_of(peer_ip(1)), 1);
     assert_int_equal(topology(56)->Settings.SaLimit, 8);

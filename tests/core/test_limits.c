@@ -47,7 +47,7 @@ TEST(interfaces_and_addresses_fill_to_their_limits)
     }
     assert_in_range(kernel.bytes, 0, 64 * 256 * 1024);
     assert_int_equal(
-        REPLY(client_hex(IOCTL_IBAT_GET_TOPOLOGY, "01000000", 8 << 20), IBAT_TOPOLOGY).AddressCount,
+        REPLY(client_hex(IOCTL_IBAT_GET_TOPOLOGY, "02000000", 8 << 20), IBAT_TOPOLOGY).AddressCount,
         2 + 255 * 1024);
 
     extra = adapter_describe(1, 0x8001, 0);

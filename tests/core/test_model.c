@@ -16,7 +16,6 @@ static struct model {
         uint64_t heard_at[ADDRESSES + 1];
         bool solicited[ADDRESSES + 1], withdrawn[ADDRESSES + 1];
     } views[ADAPTERS];
-    uint32_t mapped[ADDRESSES + 1];
     uint32_t cached[ADAPTERS][ADDRESSES + 1];
     uint64_t expires[ADAPTERS][ADDRESSES + 1];
     struct request *wait;
@@ -34,8 +33,6 @@ static uint32_t truth(unsigned a, uint32_t address)
 
     if (!is_up(a))
         return 0;
-    if (model.mapped[address])
-        return model.mapped[address];
     if (model.views[a].withdrawn[address] ||
         host.now - model.views[a].heard_at[address] >= LIMIT_MS)
         return 0;
@@ -47,19 +44,17 @@ static void look_up(unsigned a, uint32_t address, bool resolves)
 {
     const struct adapter *adapter = &rig.adapters[a];
     IBAT_LOOKUP lookup;
-    bool is_mapped;
 
     if (resolves)
         lookup =
             REPLY(client_resolve(rig.user, adapter, peer_ip(address), 0, 0), IBAT_RESOLVE).Peer;
     else
         lookup = client_lookup(adapter, peer_ip(address), 0, NULL);
-    is_mapped = lookup.Found & IBAT_FOUND_MAPPING;
-    model.cached[a][address] = (is_mapped ? lookup.Gid : lookup.ClaimGid).raw[15];
-    model.expires[a][address] = is_mapped ? UINT64_MAX : host.now + lookup.LifeMs;
+    model.cached[a][address] = lookup.ClaimGid.raw[15];
+    model.expires[a][address] = host.now + lookup.LifeMs;
     assert_int_equal(model.cached[a][address], truth(a, address));
     /* RESOLVE asks a peer that it cannot name, and one in the last third of its life. */
-    if (resolves && !is_mapped &&
+    if (resolves &&
         (!lookup.LifeMs || (lookup.LifeMs <= LIMIT_MS / 3 && adapter->identity.Capabilities)))
         model.views[a].solicited[address] = true;
 }
@@ -68,7 +63,7 @@ static void refresh(unsigned a, uint32_t address, uint32_t step)
 {
     struct view *view = &model.views[a];
 
-    client_lookup(&rig.adapters[a], peer_ip(address), step | IBAT_LOOKUP_NO_MAPPING, NULL);
+    client_lookup(&rig.adapters[a], peer_ip(address), step, NULL);
     if (step == IBAT_LOOKUP_SOLICIT) {
         view->solicited[address] = true;
     } else if (view->solicited[address]) {
@@ -120,24 +115,12 @@ static void change_link(unsigned a, bool halt)
     memset(&model.views[a], 0, sizeof(model.views[a]));
 }
 
-static void give_order(uint32_t address, uint32_t n)
+static void flush(void)
 {
-    IBAT_IP subject = peer_ip(address);
-
-    if (n == 1) {
-        client_call(rig.admin, IOCTL_IBAT_FLUSH, &(IBAT_REQUEST){IBAT_DEVICE_VERSION}, 4, 0);
-        for (unsigned a = 0; a < ADAPTERS; a++) {
-            memset(model.views[a].owner, 0, sizeof(model.views[a].owner));
-            memset(model.views[a].solicited, 0, sizeof(model.views[a].solicited));
-        }
-    } else if (n == 2) {
-        assert_int_equal(client_map(subject, peer(n).Gid), CORE_OK);
-        model.mapped[address] = n;
-    } else {
-        assert_int_equal(
-            client_array(rig.admin, IOCTL_IBAT_REMOVE_MAPPINGS, &subject, 1, 16)->status,
-            model.mapped[address] ? CORE_OK : CORE_NOT_FOUND);
-        model.mapped[address] = 0;
+    client_call(rig.admin, IOCTL_IBAT_FLUSH, &(IBAT_REQUEST){IBAT_DEVICE_VERSION}, 4, 0);
+    for (unsigned a = 0; a < ADAPTERS; a++) {
+        memset(model.views[a].owner, 0, sizeof(model.views[a].owner));
+        memset(model.views[a].solicited, 0, sizeof(model.views[a].solicited));
     }
 }
 
@@ -179,8 +162,8 @@ static void happen(uint64_t *seed)
 
     if (event < 2 || !is_up(a))
         change_link(a, event == 0);
-    else if (event < 6)
-        give_order(address, n);
+    else if (event < 3)
+        flush();
     else if (event < 14)
         forget(a, n, address, event % 2);
     else if (event < 24)

@@ -59,7 +59,7 @@ TEST(the_sas_record_is_served_as_it_came)
                  hex("0000000000000000 fe800000000000000002c90300000001"
                      "fe800000000000000002c90300123456"
                      "0065 000b 0abcde09 20 80 ffff 0003 84 83 92 01 000000000000"));
-    page = client_hex(IOCTL_IBAT_LIST_PATHS, "01000000 00000000 0000000000000000", 8192);
+    page = client_hex(IOCTL_IBAT_LIST_PATHS, "02000000 00000000 0000000000000000", 8192);
     assert_bytes(bytes_of(page->reply + 16, page->length - 16), bytes_of(&lookup, sizeof(lookup)));
 }
 
@@ -108,13 +108,13 @@ TEST(the_limit_is_each_ports_and_can_be_raised)
     struct adapter *partition = adapter_add(1, 0x8001, RIG_HOOKED, "");
     struct adapter *port = adapter_add(2, 0xffff, RIG_HOOKED, "");
 
-    assert_int_equal(client_set_sa_limit(1), CORE_OK);
+    admin_configure((IBAT_SETTINGS){.SaLimit = 1});
     client_path(rig.user, ib0, peer(1).Gid, IBAT_PATH_QUERY);
     client_path(rig.user, partition, peer(1).Gid, IBAT_PATH_QUERY);
     client_path(rig.user, port, peer(1).Gid, IBAT_PATH_QUERY);
     system_wait(0);
     assert_int_equal(rig.query_count, 2);
-    assert_int_equal(client_set_sa_limit(2), CORE_OK);
+    admin_configure((IBAT_SETTINGS){.SaLimit = 2});
     system_wait(0);
     assert_int_equal(rig.query_count, 3);
     assert_int_equal(rig.queries[2].record.PKey, swap16(0x8001));

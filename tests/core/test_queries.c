@@ -145,7 +145,7 @@ TEST(local_ports_groups_and_mappings_need_no_neighbour)
                 gid("ff12:401b:ffff::ffff:ffff"));
     query(OWN_IP, "224.0.0.1");
     assert_gid(rig.queries[0].record.DestinationGid, gid("ff12:401b:ffff::1"));
-    client_map(ip("198.51.100.2"), peer(5).Gid);
+    admin_map(ip("198.51.100.2"), peer(5).Gid);
     query(OWN_IP, "198.51.100.2");
     assert_gid(rig.queries[1].record.DestinationGid, peer(5).Gid);
     assert_int_equal(rig.solicitations, 0);

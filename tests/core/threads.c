@@ -122,26 +122,21 @@ static void finish(struct request *request)
 
 static void *administer(void *unused)
 {
-    const IBAT_MAPPING mapping = {peer_ip(1), peer(1).Gid};
-    const struct bytes none = hex("01000000 00000000 0000000000000000");
-    const struct bytes one =
-        join(hex("01000000 01000000 0000000000000000"), bytes_of(&mapping, 32));
+    const struct bytes first_page = hex("02000000 00000000 0000000000000000");
 
     while (clients_are_working()) {
-        finish(start(rig.admin, IOCTL_IBAT_ADD_MAPPINGS, one, 0));
-        for (uint32_t code = IOCTL_IBAT_LIST_NEIGHBOURS; code <= IOCTL_IBAT_LIST_MAPPINGS;
-             code += 4)
-            finish(start(rig.admin, code, none, 8192));
-        finish(start(rig.admin, IOCTL_IBAT_REMOVE_MAPPINGS, none, 0));
-        finish(start(rig.admin, IOCTL_IBAT_GET_TOPOLOGY, hex("01000000"), 8192));
-        finish(start(rig.admin, IOCTL_IBAT_FLUSH, hex("01000000"), 0));
+        finish(start(rig.admin, IOCTL_IBAT_RELOAD, hex("02000000"), 0));
+        finish(start(rig.admin, IOCTL_IBAT_LIST_NEIGHBOURS, first_page, 8192));
+        finish(start(rig.admin, IOCTL_IBAT_LIST_PATHS, first_page, 8192));
+        finish(start(rig.admin, IOCTL_IBAT_GET_TOPOLOGY, hex("02000000"), 8192));
+        finish(start(rig.admin, IOCTL_IBAT_FLUSH, hex("02000000"), 0));
     }
     return unused;
 }
 
 static struct request *start_wait(struct handle *handle)
 {
-    struct request *info = start(handle, IOCTL_IBAT_GET_INFO, hex("01000000"), 64);
+    struct request *info = start(handle, IOCTL_IBAT_GET_INFO, hex("02000000"), 64);
     IBAT_WAIT wait = {IBAT_DEVICE_VERSION, 0, REPLY(info, IBAT_DRIVER_INFO).Generation};
 
     finish(info);
@@ -162,6 +157,7 @@ static bool resolve(uint64_t *seed)
     input.length = 60;
     input.data[32] = 2;
     memcpy(input.data + 36, peer_ip(n).Bytes + 12, 4);
+    core_read_saved_once();
     query = start(handle, IOCTL_IBAT_QUERY_PATH, input, 64);
     if (ending < 2)
         request_cancel(query);
@@ -198,6 +194,7 @@ TEST(everything_at_once_breaks_no_rule)
     struct link link;
 
     rig_start();
+    admin_write((IBAT_SETTINGS){0}, &(IBAT_MAPPING){peer_ip(1), peer(1).Gid}, 1);
     miniport_create(miniport_port_config(), &core_provider);
     open_link(&link, 0xffff, OWN_IP);
     miniport.adapter = link.adapter;

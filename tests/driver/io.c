@@ -140,6 +140,7 @@ void request_prepare(struct request *request, FILE_OBJECT *file, ULONG code, con
     *request = (struct request){.stack = {.MajorFunction = IRP_MJ_DEVICE_CONTROL,
                                           .Parameters.DeviceIoControl = {room, length, code, NULL},
                                           .FileObject = file}};
+    request->irp.RequestorMode = UserMode;
     request->irp.Tail.Overlay.CurrentStackLocation = &request->stack;
     memset(request->buffer, kernel.poison, sizeof(request->buffer));
     if (length)
@@ -156,8 +157,11 @@ NTSTATUS request_status(const struct request *request)
 NTSTATUS request_send(struct request *request)
 {
     DRIVER_DISPATCH *dispatch = machine.driver.MajorFunction[request->stack.MajorFunction];
-    NTSTATUS status = dispatch(request->stack.FileObject->DeviceObject, &request->irp);
+    NTSTATUS status;
 
+    machine.has_file_system |= request->irp.RequestorMode == UserMode &&
+                               request->stack.MajorFunction == IRP_MJ_DEVICE_CONTROL;
+    status = dispatch(request->stack.FileObject->DeviceObject, &request->irp);
     require_passive_and_unlocked();
     if (request->stack.Control & SL_PENDING_RETURNED)
         REQUIRE(status == STATUS_PENDING && (request->done || request->irp.CancelRoutine));

@@ -36,7 +36,11 @@ struct machine {
     const WCHAR *taken_name; /* another driver has a device of this name */
     const WCHAR *old_link;   /* where IBAT_DOS_DEV_NAME leads, whoever made it; or NULL */
     const struct registry_value *parameters; /* up to one with no name; NULL if there is no key */
-    unsigned fail_in;                        /* counts down the calls that may fail */
+    const void *saved;                       /* the bytes of ibat.dat, or NULL */
+    size_t saved_size;
+    bool saved_is_held;   /* by a program that shares it with nobody */
+    bool has_file_system; /* which the first request from user mode shows */
+    unsigned fail_in;     /* counts down the calls that may fail */
 
     const char *failed; /* the call that took it to 0 */
     unsigned logged;    /* entries of the event log, and the latest */
@@ -95,7 +99,7 @@ enum object_kind {
     OBJECT_DEVICE,
     OBJECT_FILE,
     OBJECT_LINK,
-    OBJECT_SERVICE_KEY,
+    OBJECT_SAVED_FILE,
     OBJECT_PARAMETERS_KEY
 };
 

@@ -39,12 +39,44 @@ static NTSTATUS NTAPI stand_in_ZwClose(HANDLE closed)
     return STATUS_SUCCESS;
 }
 
+static NTSTATUS open_saved_file(HANDLE *handle, ACCESS_MASK access, ULONG attributes, ULONG share,
+                                ULONG options)
+{
+    require_passive_and_unlocked();
+    REQUIRE(machine.has_file_system && access == (FILE_READ_DATA | SYNCHRONIZE));
+    REQUIRE(share == FILE_SHARE_VALID_FLAGS && options & FILE_SYNCHRONOUS_IO_NONALERT);
+    if (machine_fails("ZwOpenFile"))
+        return STATUS_INSUFFICIENT_RESOURCES;
+    if (!machine.saved)
+        return STATUS_OBJECT_NAME_NOT_FOUND;
+    if (machine.saved_is_held)
+        return STATUS_SHARING_VIOLATION;
+    *handle = handle_create(attributes, OBJECT_SAVED_FILE, &machine);
+    return STATUS_SUCCESS;
+}
+
+static NTSTATUS NTAPI stand_in_ZwReadFile(HANDLE file, HANDLE event, PIO_APC_ROUTINE routine,
+                                          PVOID context, IO_STATUS_BLOCK *outcome, PVOID buffer,
+                                          ULONG room, LARGE_INTEGER *offset, ULONG *key)
+{
+    require_passive_and_unlocked();
+    REQUIRE(handle_object(file, OBJECT_SAVED_FILE) && !event && !routine && !context && !key);
+    REQUIRE(offset && !offset->QuadPart);
+    if (machine_fails("ZwReadFile"))
+        return STATUS_INSUFFICIENT_RESOURCES;
+    outcome->Information = room < machine.saved_size ? room : machine.saved_size;
+    memcpy(buffer, machine.saved, outcome->Information);
+    return machine.saved_size ? STATUS_SUCCESS : STATUS_END_OF_FILE;
+}
+
 static NTSTATUS NTAPI stand_in_ZwOpenFile(HANDLE *handle, ACCESS_MASK access,
                                           OBJECT_ATTRIBUTES *attributes, IO_STATUS_BLOCK *outcome,
                                           ULONG share, ULONG options)
 {
     FILE_OBJECT *file;
 
+    if (string_is(attributes->ObjectName, L"\\SystemRoot\\System32\\drivers\\etc\\ibat.dat"))
+        return open_saved_file(handle, access, attributes->Attributes, share, options);
     REQUIRE(machine.irql == PASSIVE_LEVEL && access && share && !options);
     outcome->Status = machine_fails("ZwOpenFile")
                           ? STATUS_INSUFFICIENT_RESOURCES
@@ -82,17 +114,14 @@ static NTSTATUS NTAPI stand_in_ZwSetSecurityObject(HANDLE handle, SECURITY_INFOR
 static NTSTATUS NTAPI stand_in_ZwOpenKey(HANDLE *handle, ACCESS_MASK access,
                                          OBJECT_ATTRIBUTES *attributes)
 {
-    HANDLE parent = attributes->RootDirectory;
-
     REQUIRE(machine.irql == PASSIVE_LEVEL && access == KEY_READ);
-    REQUIRE(string_is(attributes->ObjectName, parent ? L"Parameters" : SERVICE_KEY));
-    REQUIRE(!parent || handle_object(parent, OBJECT_SERVICE_KEY));
+    REQUIRE(!attributes->RootDirectory &&
+            string_is(attributes->ObjectName, SERVICE_KEY L"\\Parameters"));
     if (machine_fails("ZwOpenKey"))
         return STATUS_INSUFFICIENT_RESOURCES;
-    if (parent && !machine.parameters)
+    if (!machine.parameters)
         return STATUS_OBJECT_NAME_NOT_FOUND;
-    *handle = handle_create(attributes->Attributes,
-                            parent ? OBJECT_PARAMETERS_KEY : OBJECT_SERVICE_KEY, &machine);
+    *handle = handle_create(attributes->Attributes, OBJECT_PARAMETERS_KEY, &machine);
     return STATUS_SUCCESS;
 }
 
@@ -125,11 +154,14 @@ static NTSTATUS NTAPI stand_in_ZwQueryValueKey(HANDLE key, UNICODE_STRING *name,
 static NTSTATUS NTAPI stand_in_ZwOpenSymbolicLinkObject(HANDLE *handle, ACCESS_MASK access,
                                                         OBJECT_ATTRIBUTES *attributes)
 {
+    bool is_root = string_is(attributes->ObjectName, L"\\SystemRoot");
+    const WCHAR *target = is_root ? L"\\Device\\BootDevice\\Windows" : machine.old_link;
+
     REQUIRE(machine.irql == PASSIVE_LEVEL && access == GENERIC_READ);
-    REQUIRE(string_is(attributes->ObjectName, IBAT_DOS_DEV_NAME));
-    if (!machine.old_link)
+    REQUIRE(is_root || string_is(attributes->ObjectName, IBAT_DOS_DEV_NAME));
+    if (!target)
         return STATUS_OBJECT_NAME_NOT_FOUND;
-    *handle = handle_create(attributes->Attributes, OBJECT_LINK, (void *)machine.old_link);
+    *handle = handle_create(attributes->Attributes, OBJECT_LINK, (void *)target);
     return STATUS_SUCCESS;
 }
 
@@ -154,6 +186,7 @@ const struct export object_exports[] = {
     EXPORT(ZwOpenSymbolicLinkObject),
     EXPORT(ZwQuerySymbolicLinkObject),
     EXPORT(ZwQueryValueKey),
+    EXPORT(ZwReadFile),
     EXPORT(ZwSetSecurityObject),
     {0},
 };

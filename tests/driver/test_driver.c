@@ -2,6 +2,8 @@
  * The WDM shell of the shipped driver. Every case also ends by checking that nothing is left. */
 #include "callers.h"
 
+#include "base/saved.h"
+
 static const char *image;
 
 static int boot(void **state)
@@ -28,6 +30,21 @@ static int shut_down(void **state)
 #define SYSTEM(call, success) TWICE(call, STATUS_INSUFFICIENT_RESOURCES, success)
 #define PROVIDER(call) TWICE(call, IBAT_NO_MEMORY, IBAT_OK)
 
+static struct {
+    struct saved header;
+    IBAT_MAPPING mapping;
+    UINT8 beyond;
+} saved;
+
+static void save(uint32_t version, UINT32 deadline_ms)
+{
+    saved.header = (struct saved){SAVED_MAGIC, .version = version, .mapping_count = 1,
+                                  .settings.DeadlineMs = deadline_ms};
+    saved.header.checksum = saved_checksum(&saved.header);
+    machine.saved = &saved;
+    machine.saved_size = sizeof(saved.header) + sizeof(saved.mapping);
+}
+
 /* The driver's whole life, with every import used. */
 static void tour(void)
 {
@@ -37,11 +54,14 @@ static void tour(void)
     FILE_OBJECT *file;
 
     machine.parameters = parameters;
+    save(2, 77);
     SYSTEM(driver_start(), STATUS_SUCCESS);
     SYSTEM(file_open(IBAT_OWN_DEV_NAME, &file), STATUS_SUCCESS);
     get_provider(file);
     if (info_of(file).Settings.SaLimit != 5)
         assert_status(machine.logged_status, STATUS_INSUFFICIENT_RESOURCES);
+    machine_wait(251);
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 77);
     PROVIDER(adapter_register(&adapter));
     SYSTEM(request_send(prepare_wait(&wait, file, 48)), STATUS_PENDING);
     PROVIDER(adapter_link_up(adapter));
@@ -69,6 +89,7 @@ static void each_call_to_the_kernel_may_fail(void **state)
                                            "ZwOpenFile",
                                            "ZwOpenKey",
                                            "ZwQueryValueKey",
+                                           "ZwReadFile",
                                            "ZwSetSecurityObject"};
     bool has_failed[COUNT_OF(fallible)] = {false};
     unsigned nth = 0;
@@ -211,9 +232,84 @@ static void a_bad_setting_takes_its_default_and_is_logged(void **state)
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         assert_int_equal(settings_from((struct registry_value[]){bad[i], {0}}).SaLimit, 8);
         assert_int_equal(machine.logged, 1);
-        assert_non_null(wcsstr(logged_text(), L"uses the default for SaLimit, because"));
+        assert_non_null(wcsstr(logged_text(), L"ignores the registry value SaLimit, because"));
         assert_status(machine.logged_status, STATUS_INVALID_PARAMETER);
     }
+}
+
+static void reload(void)
+{
+    struct request request;
+    FILE_OBJECT *control;
+
+    assert_status(file_open(IBAT_CONTROL_DEV_NAME, &control), STATUS_SUCCESS);
+    request_prepare(&request, control, IOCTL_IBAT_RELOAD, &(UINT32){2}, 4, 0);
+    assert_status(request_send(&request), STATUS_SUCCESS);
+    file_close(control);
+}
+
+/* The stand-in ends the program if the file is opened before there is a file system. */
+static void the_saved_file_is_read_when_a_program_asks_in_either_version(void **state)
+{
+    struct request request;
+    FILE_OBJECT *file;
+
+    (void)state;
+    save(1, 11);
+    file = start_and_open();
+    request_prepare(&request, file, IOCTL_IBAT_PORTS, &(UINT32){5}, 4, 32);
+    request.irp.RequestorMode = KernelMode;
+    assert_status(request_send(&request), STATUS_SUCCESS);
+    machine_wait(2000);
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 11);
+    save(2, 22);
+    reload();
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 22);
+    machine.saved = NULL;
+    reload();
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 3000);
+    assert_int_equal(machine.logged, 0);
+    close_and_stop(file);
+}
+
+static void assert_file_is_refused(FILE_OBJECT *file, NTSTATUS status)
+{
+    machine.logged = 0;
+    reload();
+    machine_wait(2000);
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 11);
+    assert_int_equal(machine.logged, 1);
+    assert_status(machine.logged_status, status);
+    assert_non_null(wcsstr(logged_text(), L"cannot read ibat.dat"));
+}
+
+static void a_file_that_is_cut_changed_or_held_is_logged_and_changes_nothing(void **state)
+{
+    FILE_OBJECT *file = start_and_open();
+    size_t whole;
+
+    (void)state;
+    save(2, 11);
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 11);
+    save(2, 22);
+    whole = machine.saved_size;
+    for (machine.saved_size = 0; machine.saved_size <= whole + 1; machine.saved_size++) {
+        if (machine.saved_size != whole)
+            assert_file_is_refused(file, machine.saved_size ? STATUS_FILE_CORRUPT_ERROR
+                                                            : STATUS_END_OF_FILE);
+    }
+    for (size_t at = 0; at < whole; at++) {
+        save(2, 22);
+        ((UINT8 *)&saved)[at] ^= 0x81;
+        assert_file_is_refused(file, STATUS_FILE_CORRUPT_ERROR);
+    }
+    save(2, 22);
+    machine.saved_is_held = true;
+    assert_file_is_refused(file, STATUS_SHARING_VIOLATION);
+    machine.saved_is_held = false;
+    machine_wait(1001);
+    assert_int_equal(info_of(file).Settings.DeadlineMs, 22);
+    close_and_stop(file);
 }
 
 static void an_adapter_holds_the_driver_loaded(void **state)
@@ -262,9 +358,9 @@ static void nothing_below_a_device_opens_and_only_one_takes_orders(void **state)
     (void)state;
     assert_status(file_open(IBAT_OWN_DEV_NAME L"\\x", &control), STATUS_OBJECT_NAME_NOT_FOUND);
     assert_status(file_open(IBAT_CONTROL_DEV_NAME, &control), STATUS_SUCCESS);
-    request_prepare(&flush, public, IOCTL_IBAT_FLUSH, &(UINT32){1}, 4, 0);
+    request_prepare(&flush, public, IOCTL_IBAT_FLUSH, &(UINT32){2}, 4, 0);
     assert_status(request_send(&flush), STATUS_ACCESS_DENIED);
-    request_prepare(&flush, control, IOCTL_IBAT_FLUSH, &(UINT32){1}, 4, 0);
+    request_prepare(&flush, control, IOCTL_IBAT_FLUSH, &(UINT32){2}, 4, 0);
     assert_status(request_send(&flush), STATUS_SUCCESS);
     file_close(control);
     close_and_stop(public);
@@ -332,6 +428,8 @@ int main(int count, char **words)
         CASE(a_vendor_keeps_the_old_name_whichever_driver_starts_first),
         CASE(settings_come_from_the_registry_and_missing_ones_are_no_error),
         CASE(a_bad_setting_takes_its_default_and_is_logged),
+        CASE(the_saved_file_is_read_when_a_program_asks_in_either_version),
+        CASE(a_file_that_is_cut_changed_or_held_is_logged_and_changes_nothing),
         CASE(an_adapter_holds_the_driver_loaded),
         CASE(only_kernel_code_is_given_the_provider),
         CASE(nothing_below_a_device_opens_and_only_one_takes_orders),

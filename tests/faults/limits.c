@@ -25,51 +25,6 @@ SCENARIO(an_answer_ages_as_usual_while_the_tick_count_wraps)
     assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0b");
 }
 
-enum {
-    FIRST_DECLARED = 4, /* host.fabric has that many RDMA interfaces */
-    DECLARED_LUIDS = 0x7000
-};
-
-/* Interface n has the port GUID n, and the addresses fd00::n:0 and up. */
-static void declare_interface(UINT8 n)
-{
-    static struct {
-        IBAT_ATTACH attach;
-        IBAT_ADDRESS addresses[IBAT_MAX_ADDRESSES];
-    } order;
-
-    order.attach = (IBAT_ATTACH){
-        IBAT_DEVICE_VERSION,
-        IBAT_MAX_ADDRESSES,
-        {.PortGuid = guid(n), .Luid = DECLARED_LUIDS + n, .LinkLayer = IBAT_LINK_INFINIBAND},
-        {.Gid.raw = {0xfe, 0x80, [15] = n}, .Up = 1}};
-    for (unsigned i = 0; i < IBAT_MAX_ADDRESSES; i++)
-        order.addresses[i].Ip = (IBAT_IP){.Bytes = {0xfd, [13] = n, (UINT8)(i >> 8), (UINT8)i}};
-    driver_order(IOCTL_IBAT_ATTACH, &order, sizeof(order));
-}
-
-/* Comparing each address with every other would outlast the lookup's deadline. */
-SCENARIO(a_host_with_the_most_interfaces_and_addresses_resolves)
-{
-    IBAT_PORT_RECORD port;
-    SIZE_T before = 0, after = 0;
-
-    IbatQueryAddressList(0, NULL, &before);
-    for (unsigned n = FIRST_DECLARED; n < IBAT_MAX_INTERFACES; n++)
-        declare_interface((UINT8)n);
-    await_driver();
-    assert_resolves(call_finish(call_start(NULL, B1, NULL)), A1_GID, B1_GID);
-    assert_status(IbatAddressToPort(SOCKADDR_OF("fd00::ff:3ff"), &port), S_OK);
-    assert_int_equal(port.PortGuid, guid(0xff));
-    /* The IP stack has none of them, so they are no sources. */
-    IbatQueryAddressList(0, NULL, &after);
-    assert_int_equal(after, before);
-    for (unsigned n = FIRST_DECLARED; n < IBAT_MAX_INTERFACES; n++)
-        driver_order(IOCTL_IBAT_DETACH, &(IBAT_DETACH){IBAT_DEVICE_VERSION, 0, DECLARED_LUIDS + n},
-                     sizeof(IBAT_DETACH));
-    await_driver();
-}
-
 SCENARIO(the_last_slot_of_a_gid_table_is_found)
 {
     local_add(SPARE_ROCE "ip=" SPARE "/24 slot=254");

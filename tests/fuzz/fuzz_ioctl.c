@@ -25,7 +25,7 @@ static IBAT_ADDRESS take_address(struct input *input)
 static uint32_t take_interface_id(struct input *input)
 {
     const IBAT_TOPOLOGY *all =
-        &REPLY(client_hex(IOCTL_IBAT_GET_TOPOLOGY, "01000000", 2048), IBAT_TOPOLOGY);
+        &REPLY(client_hex(IOCTL_IBAT_GET_TOPOLOGY, "02000000", 2048), IBAT_TOPOLOGY);
     uint32_t nth = take_below(input, 5);
 
     return nth < all->InterfaceCount ? ((const IBAT_INTERFACE *)(all + 1))[nth].Id : nth;
@@ -48,7 +48,6 @@ static void suggest_arguments(struct input *input, uint32_t code, uint8_t *reque
         &rig.adapters[take_below(input, rig.adapter_count)].identity;
     IBAT_IP address = take_address(input).Ip;
     struct bytes mac = peer_mac(take_below(input, 4));
-    IBAT_SETTINGS settings = {1, 1, 1 + take_below(input, 3), {500 * take_below(input, 4)}};
 
     if (code == IOCTL_IBAT_IP_TO_PORT && request[0] == 5) {
         request[4] = ip_is_v4(&address) ? 4 : 6;
@@ -56,10 +55,6 @@ static void suggest_arguments(struct input *input, uint32_t code, uint8_t *reque
     } else if (code == IOCTL_IBAT_IP_TO_PORT) {
         request[4] = 23;
         memcpy(request + 12, &address, sizeof(address));
-    } else if (code == IOCTL_IBAT_DETACH) {
-        memcpy(request + 8, &own->Luid, sizeof(own->Luid));
-    } else if (code == IOCTL_IBAT_CONFIGURE) {
-        memcpy(request + 8, &settings, sizeof(settings));
     } else if (code < IOCTL_IBAT_GET_INFO && take_below(input, 4) != 1) {
         memcpy(request + 8, &own->PortGuid, sizeof(own->PortGuid));
         memcpy(request + 16, mac.data, mac.length);
@@ -147,25 +142,15 @@ static void send_wait(struct input *input, struct handle *handle)
     client_wait(handle, client_generation() - take_below(input, 3), 2);
 }
 
-static void send_mapping(struct input *input, struct handle *handle)
+/* The file may be held by another program for a while. */
+static void save(struct input *input, struct handle *handle)
 {
     IBAT_MAPPING mapping = {take_address(input).Ip, peer(1).Gid};
+    IBAT_SETTINGS settings = {1, 1, take_below(input, 4), {500 * take_below(input, 4)}};
 
-    if (take_below(input, 2))
-        client_array(handle, IOCTL_IBAT_ADD_MAPPINGS, &mapping, 1, sizeof(mapping));
-    else
-        client_array(handle, IOCTL_IBAT_REMOVE_MAPPINGS, &mapping, 1, sizeof(IBAT_IP));
-}
-
-static void send_attach(struct input *input, struct handle *handle)
-{
-    const struct adapter *like = &rig.adapters[take_below(input, rig.adapter_count)];
-    struct {
-        IBAT_ATTACH attach;
-        IBAT_ADDRESS address;
-    } order = {{IBAT_DEVICE_VERSION, 1, like->identity, like->state}, take_address(input)};
-
-    client_call(handle, IOCTL_IBAT_ATTACH, &order, sizeof(order), 0);
+    admin_write(settings, &mapping, take_below(input, 2));
+    host.file_is_held = take_below(input, 4) == 1;
+    client_call(handle, IOCTL_IBAT_RELOAD, &(IBAT_REQUEST){IBAT_DEVICE_VERSION}, 4, 0);
 }
 
 static void cancel(struct input *input, struct handle *handle)
@@ -182,9 +167,16 @@ static void cancel(struct input *input, struct handle *handle)
 
 static void act_as_client(struct input *input)
 {
-    static void (*const acts[])(struct input *, struct handle *) = {
-        send_anything, send_well_formed, send_lookup,  send_path_lookup,  send_query, send_wait,
-        send_mapping,  send_attach,      send_resolve, send_wait_answers, cancel};
+    static void (*const acts[])(struct input *, struct handle *) = {send_anything,
+                                                                    send_well_formed,
+                                                                    send_lookup,
+                                                                    send_path_lookup,
+                                                                    send_query,
+                                                                    send_wait,
+                                                                    save,
+                                                                    send_resolve,
+                                                                    send_wait_answers,
+                                                                    cancel};
     uint32_t which = take_below(input, COUNT_OF(handles));
     uint32_t act = take_below(input, COUNT_OF(acts) + 2);
 

@@ -87,34 +87,19 @@ static DWORD order(const wchar_t *name, DWORD code, const void *input, DWORD siz
 /* The control device's success shows that nothing else is wrong with the order. */
 static void assert_control_only(DWORD code, const void *input, DWORD size)
 {
+    assert_int_equal(order(IBAT_OWN_WIN32_NAME, code, input, size), ERROR_ACCESS_DENIED);
     assert_int_equal(order(IBAT_WIN32_NAME, code, input, size), ERROR_ACCESS_DENIED);
     assert_int_equal(order(IBAT_CONTROL_WIN32_NAME, code, input, size), NO_ERROR);
 }
 
 static void the_public_device_takes_no_orders(void **state)
 {
-    const struct {
-        IBAT_ARRAY array;
-        IBAT_MAPPING mapping;
-    } one = {{1, 1, 0}, {{.Bytes = {0xfd, [15] = 1}}, {.raw = {0xfe, 0x80, [15] = 1}}}};
-    const IBAT_ATTACH attach = {.Version = 1,
-                                .Identity = {.PortGuid = 9,
-                                             .Luid = 9,
-                                             .Vlan = IBAT_UNTAGGED,
-                                             .Partition = 0xffff,
-                                             .LinkLayer = IBAT_LINK_INFINIBAND},
-                                .State = {.Gid.unicast = {0x80fe, 9}, .PKey = 0xffff, .Up = 1}};
-    const IBAT_DETACH detach = {.Version = 1, .Luid = 9};
-    const IBAT_CONFIGURE configure = {.Version = 1, .Settings = {1, 1, 1, {0}}};
-    const IBAT_REQUEST flush = {1};
+    const IBAT_REQUEST plain = {IBAT_DEVICE_VERSION};
 
     (void)state;
-    assert_control_only(IOCTL_IBAT_ADD_MAPPINGS, &one, sizeof(one));
-    assert_control_only(IOCTL_IBAT_REMOVE_MAPPINGS, &one, sizeof(IBAT_ARRAY) + sizeof(IBAT_IP));
-    assert_control_only(IOCTL_IBAT_ATTACH, &attach, sizeof(attach));
-    assert_control_only(IOCTL_IBAT_DETACH, &detach, sizeof(detach));
-    assert_control_only(IOCTL_IBAT_FLUSH, &flush, sizeof(flush));
-    assert_control_only(IOCTL_IBAT_CONFIGURE, &configure, sizeof(configure));
+    assert_control_only(IOCTL_IBAT_RELOAD, &plain, sizeof(plain));
+    assert_control_only(IOCTL_IBAT_FLUSH, &plain, sizeof(plain));
+    assert_control_only(IOCTL_IBAT_RELEASE_ADAPTERS, &plain, sizeof(plain));
 }
 
 int main(void)

@@ -36,8 +36,8 @@ static void no_ping_was_lost_in_all_that(void **state)
 
 static void without_a_driver_commands_exit_with_3(void **state)
 {
-    static const char *const commands[] = {"ports", "resolve 192.0.2.2", "watch",
-                                           "flush", "config deadline 9", "uninstall"};
+    static const char *const commands[] = {"ports", "resolve 192.0.2.2", "watch", "flush",
+                                           "uninstall"};
 
     (void)state;
     for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++)
@@ -135,10 +135,9 @@ static void assert_all_is_kept(const char *driver)
 static void an_upgrade_keeps_everything_or_is_undone(void **state)
 {
     (void)state;
-    shell(
-        0,
-        "{ cat \"$IBAT_BIN/ibat.sys\"; echo; } >next.sys && echo junk >junk.sys && "
-        "ibatctl attach vendor0 --guid 0002c90300000901 && echo 10.9.0.2 fe80::a | ibatctl load -");
+    shell(0, "{ cat \"$IBAT_BIN/ibat.sys\"; echo; } >next.sys && echo junk >junk.sys && "
+             "ibatctl attach vendor0 --guid 0002c90300000901 --pkey 0xffff --force && echo "
+             "10.9.0.2 fe80::a | ibatctl load -");
     ctl_json(1, "install \"$IBAT_BIN/unsigned.sys\"",
              ".error == 'not_signed' and (.message | endswith('back and running.'))");
     ctl_json(1, "install \"$IBAT_BIN/winofed.sys\"", ".error == 'driver_version'");
@@ -165,7 +164,7 @@ static void uninstall_removes_everything(void **state)
     (void)state;
     ctl_json(0, "uninstall", ".unloaded and .file_removed");
     assert_nothing_is_installed();
-    ctl(3, "stats");
+    ctl_json(0, "config", ".running == false");
 }
 
 /* Wine checks no DACL, but it does deny access to a folder that stands in a file's place. */
@@ -179,15 +178,29 @@ static void a_file_that_cannot_be_changed_is_reported(void **state)
     shell(0, "rmdir " INSTALLED_FILE);
 }
 
-static void the_inf_makes_the_same_service(void **state)
+static void the_inf_makes_a_service_that_starts_on_demand_until_install_says_otherwise(void **state)
 {
     (void)state;
     shell(0, "cp \"$IBAT_BIN/ibat.sys\" \"$IBAT_BIN/../ibat.inf\" . && "
              "wine rundll32 setupapi,InstallHinfSection DefaultInstall 128 \"Z:$PWD/ibat.inf\" && "
-             "wine sc start ibat");
+             "wine sc start ibat && wine reg query " SERVICE_KEY);
+    assert_output_has("Start    REG_DWORD    0x3");
+    ctl_json(0, "install", ".changed and (.upgraded | not)");
     assert_starts_at_boot();
     ctl_json(0, "install next.sys", ".upgraded");
-    ctl(0, "stats");
+    ctl_json(0, "config", ".running");
+    ctl(0, "uninstall");
+}
+
+static void an_upgrade_from_version_1_says_what_was_never_saved(void **state)
+{
+    (void)state;
+    ctl(0, "install \"$IBAT_BIN/version1.sys\"");
+    ctl(0, "install");
+    assert_output_has("Upgraded");
+    assert_errors_have("(mappings: 3, attachments: 2)");
+    assert_starts_at_boot();
+    ctl_json(0, "install next.sys", ".upgraded and (.warnings | length == 0)");
     ctl(0, "uninstall");
 }
 
@@ -213,7 +226,9 @@ int service_tests(void)
         cmocka_unit_test(an_upgrade_waits_for_the_programs_that_use_the_driver),
         cmocka_unit_test(uninstall_removes_everything),
         cmocka_unit_test(a_file_that_cannot_be_changed_is_reported),
-        cmocka_unit_test(the_inf_makes_the_same_service),
+        cmocka_unit_test(
+            the_inf_makes_a_service_that_starts_on_demand_until_install_says_otherwise),
+        cmocka_unit_test(an_upgrade_from_version_1_says_what_was_never_saved),
         cmocka_unit_test(uninstall_says_when_the_driver_stays_loaded),
         cmocka_unit_test(no_ping_was_lost_in_all_that),
     };

@@ -37,7 +37,7 @@ static void give_peer(struct lookup *lookup, uint32_t found, uint32_t claim_seri
     assert_int_equal(lookup->state, LOOKUP_FINDING_PEER);
     lookup_take_peer(lookup,
                      &(IBAT_LOOKUP){.Found = IBAT_FOUND_INTERFACE | found,
-                                    .Gid.raw[15] = found & IBAT_FOUND_MAPPING ? MAPPING : TABLE,
+                                    .Gid.raw[15] = TABLE,
                                     .ClaimGid.raw[15] = CLAIM,
                                     .ClaimMac[5] = CLAIM,
                                     .ClaimSerial = found & IBAT_FOUND_CLAIM ? claim_serial : 0});
@@ -51,8 +51,6 @@ TEST(whom_to_believe)
         int believed;
         IBAT_REASON ends_with, times_out_with;
     } rows[] = {
-        {NEIGHBOUR_PERMANENT, HOOKED | IBAT_FOUND_MAPPING, .believed = MAPPING},
-        {NEIGHBOUR_SILENT, IBAT_FOUND_MAPPING, IBAT_REFRESH, .believed = MAPPING},
         {NEIGHBOUR_PERMANENT, HOOKED, .believed = TABLE},
         {NEIGHBOUR_PERMANENT, HOOKED, IBAT_REFRESH, .believed = TABLE},
         {NEIGHBOUR_PERMANENT, IBAT_FOUND_CLAIM, .times_out_with = IBAT_REASON_PEER_HAS_NO_GID},
@@ -109,14 +107,12 @@ TEST(a_refresh_ends_only_when_the_peer_is_heard_again)
 
 TEST(behind_an_ip_gateway_only_a_mapping_names_the_peer)
 {
-    struct lookup unmapped = start("198.19.1.2", 0), mapped = unmapped;
-    IBAT_LOOKUP request = lookup_peer_request(&mapped);
+    struct lookup unmapped = start("198.19.1.2", 0);
+    IBAT_LOOKUP request = lookup_peer_request(&unmapped);
 
     assert_string_equal(text_of_gid(&request.Address), "::ffff:198.19.1.2");
     give_peer(&unmapped, HOOKED, 1);
     assert_int_equal(unmapped.reason, IBAT_REASON_IP_GATEWAY);
-    give_peer(&mapped, IBAT_FOUND_MAPPING, 0);
-    assert_int_equal(mapped.reason, IBAT_REASON_NONE);
 }
 
 TEST(on_roce_the_neighbour_entry_is_all_that_is_needed)

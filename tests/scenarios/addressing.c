@@ -67,28 +67,21 @@ NEUTRAL_SCENARIO(a_best_route_that_is_not_rdma_has_no_second_best)
 
 static void map(const char *mapped_ip, const char *to)
 {
-    struct {
-        IBAT_ARRAY header;
-        IN6_ADDR address;
-        IN6_ADDR gid;
-    } order = {{IBAT_DEVICE_VERSION, 1, 0}, gid(mapped_ip), gid(to)};
-
-    driver_order(IOCTL_IBAT_ADD_MAPPINGS, &order, sizeof(order));
+    lab_do("echo %s %s | wine ibatctl load - >/dev/null", mapped_ip, to);
     await_driver();
 }
 
 SCENARIO(a_static_mapping_passes_a_gateway_and_wins_over_arp)
 {
-    IBAT_ARRAY all = {IBAT_DEVICE_VERSION, 0, 0};
     IBAT_RESULT beyond;
     IBAT_RESULT on_link;
 
     assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
-    map("::ffff:" BEYOND_IB_GATEWAY, "fec0::1");
-    map("::ffff:" B1, "fec0::2");
+    map(BEYOND_IB_GATEWAY, "fec0::1");
+    map(B1, "fec0::2");
     beyond = resolve(A1, BEYOND_IB_GATEWAY);
     on_link = resolve(A1, B1);
-    driver_order(IOCTL_IBAT_REMOVE_MAPPINGS, &all, sizeof(all));
+    lab_do("wine ibatctl unmap --all >/dev/null");
     await_driver();
     assert_resolves(beyond, A1_GID, "fec0::1");
     assert_resolves(on_link, A1_GID, "fec0::2");

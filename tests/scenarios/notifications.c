@@ -93,53 +93,6 @@ SCENARIO(unsubscribing_waits_for_a_running_notification)
     assert_int_equal(listener.left, listener.entered);
 }
 
-static _Atomic UINT32 second_kind;
-
-static void CALLBACK stall(void *context, const IBAT_CHANGE *change)
-{
-    struct listener *self = context;
-
-    if (self->entered == 1)
-        second_kind = change->Kind;
-    self->entered++;
-    while (!self->left)
-        Sleep(1);
-}
-
-static void change_topology(void)
-{
-    IBAT_ATTACH order = {.Version = IBAT_DEVICE_VERSION,
-                         .Identity = {.PortGuid = 1, .Luid = 1, .LinkLayer = IBAT_LINK_INFINIBAND},
-                         .State.Gid.raw = {0xfe, 0x80}};
-
-    driver_order(IOCTL_IBAT_ATTACH, &order, sizeof(order));
-    driver_order(IOCTL_IBAT_DETACH, &(IBAT_DETACH){IBAT_DEVICE_VERSION, 0, 1}, sizeof(IBAT_DETACH));
-}
-
-/* Its lookups keep the process up with the driver, so it is the DLL that has to forget. */
-SCENARIO(a_subscriber_that_falls_too_far_behind_is_told_that_everything_changed)
-{
-    struct library other = library_load();
-    UINT64 generation = driver_generation();
-    IBAT_TICKET ticket;
-
-    mute_stack_notifications();
-    memset(&listener, 0, sizeof(listener));
-    assert_status(other.subscribe(stall, &listener, &ticket), S_OK);
-    change_topology();
-    AWAIT(listener.entered);
-    while (driver_generation() - generation < IBAT_REMEMBERED_CHANGES * 3 / 2) {
-        for (int i = 0; i < 32; i++)
-            change_topology();
-        await_driver();
-        assert_status(library_lookup(&other, A1, A1, NULL).Status, S_OK);
-    }
-    listener.left = 1;
-    AWAIT(listener.entered > 1);
-    assert_status(other.unsubscribe(ticket), S_OK);
-    assert_int_equal(second_kind, IBAT_CHANGE_EVERYTHING);
-}
-
 SCENARIO(a_subscription_s_arguments_are_checked)
 {
     IBAT_TICKET ticket;

@@ -4,36 +4,13 @@
 #include <stdatomic.h>
 
 static struct {
-    UINT32 lacks;
     UINT32 oldest_version;
     UINT32 newest_version;
     UINT32 path_state;
     _Atomic int refusals; /* unless it is 0, WAIT_CHANGE is refused, and counted here */
-    _Atomic int requests_for_what_it_lacks;
 } driver;
 
-static UINT32 capabilities_used(DWORD code, const IBAT_ARRAY *array)
-{
-    const IBAT_LOOKUP *lookups = (const IBAT_LOOKUP *)(array + 1);
-    UINT32 used = 0;
-
-    if (code != IOCTL_IBAT_LOOKUP)
-        return (code == IOCTL_IBAT_WAIT_CHANGE ? IBAT_DRIVER_WAITS : 0) |
-               (code == IOCTL_IBAT_GET_PATHS ? IBAT_DRIVER_PATHS : 0) |
-               (code == IOCTL_IBAT_RESOLVE || code == IOCTL_IBAT_WAIT_ANSWERS ? IBAT_DRIVER_CONFIRMS
-                                                                              : 0);
-    for (UINT32 i = 0; i < array->Count; i++) {
-        used |= lookups[i].Flags & IBAT_LOOKUP_SOLICIT ? IBAT_DRIVER_SOLICITS : 0;
-        used |=
-            lookups[i].Flags & ~(IBAT_LOOKUP_MAC | IBAT_LOOKUP_SOLICIT) ? IBAT_DRIVER_CONFIRMS : 0;
-        /* Only RoCE peers have addresses in 198.19.16.0/24 here. */
-        if (memcmp(lookups[i].Address.Bytes + 12, "\xc6\x13\x10", 3) == 0)
-            used |= IBAT_DRIVER_NEIGHBOURS;
-    }
-    return used;
-}
-
-/* The real driver, less what the other release lacks. */
+/* The real driver, with the faults and versions that a scenario gives it. */
 static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD input_size,
                                  void *output, DWORD room, DWORD *size, OVERLAPPED *overlapped)
 {
@@ -41,11 +18,6 @@ static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD i
     int refusals = driver.refusals;
     IBAT_PATH_LOOKUP *path = (IBAT_PATH_LOOKUP *)((IBAT_ARRAY *)output + 1);
 
-    if (capabilities_used(code, input) & driver.lacks) {
-        driver.requests_for_what_it_lacks++;
-        SetLastError(ERROR_INVALID_FUNCTION);
-        return FALSE;
-    }
     if (code == IOCTL_IBAT_WAIT_CHANGE && refusals) {
         atomic_compare_exchange_strong(&driver.refusals, &(int){refusals}, refusals + 1);
         SetLastError(ERROR_NOT_ENOUGH_QUOTA);
@@ -56,7 +28,6 @@ static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD i
     if (!ioctl_and_wait(device, code, input, input_size, output, room, size, overlapped))
         return FALSE;
     if (code == IOCTL_IBAT_GET_INFO) {
-        info->Capabilities &= ~driver.lacks;
         info->OldestVersion = driver.oldest_version;
         info->NewestVersion = driver.newest_version;
     }
@@ -65,28 +36,14 @@ static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD i
     return TRUE;
 }
 
-static struct library client_of_driver_without(UINT32 capability)
+static struct library client_of_other_driver(void)
 {
     struct library library = library_load();
 
     memset(&driver, 0, sizeof(driver));
-    driver.lacks = capability | IBAT_DRIVER_CONFIRMS; /* which came after the first release */
     driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION;
     assert_true(library_replace(&library, "DeviceIoControl", (any_function)other_release));
     return library;
-}
-
-SCENARIO(without_waits_nothing_is_cached)
-{
-    struct library client = client_of_driver_without(IBAT_DRIVER_WAITS);
-    struct peer peer = peer_new(&link_a1, "");
-
-    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
-    peer_move(&peer, "");
-    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
-    local_add(SPARE_IB);
-    assert_resolves(library_lookup(&client, SPARE, SPARE, NULL), SPARE_GID, SPARE_GID);
-    assert_int_equal(driver.requests_for_what_it_lacks, 0);
 }
 
 static void CALLBACK count_changes(void *context, const IBAT_CHANGE *change)
@@ -97,7 +54,7 @@ static void CALLBACK count_changes(void *context, const IBAT_CHANGE *change)
 SCENARIO(a_refused_wait_is_no_change_and_loses_none)
 {
     static _Atomic int changes;
-    struct library client = client_of_driver_without(0);
+    struct library client = client_of_other_driver();
     struct peer peer = peer_new(&link_a1, "");
     IBAT_TICKET ticket;
 
@@ -114,48 +71,9 @@ SCENARIO(a_refused_wait_is_no_change_and_loses_none)
     assert_status(client.unsubscribe(ticket), S_OK);
 }
 
-SCENARIO(without_solicitations_the_ip_stack_asks)
-{
-    struct library client = client_of_driver_without(IBAT_DRIVER_SOLICITS);
-    struct peer peer = peer_new(&link_a1, "");
-    struct peer nobody = peer_absent(&link_a1);
-
-    assert_resolves(library_lookup(&client, A1, peer.ip, NULL), A1_GID, peer.gid);
-    assert_fails(library_lookup(&client, A1, nobody.ip, OPTIONS(.TimeoutMs = BRIEF_MS, .Tries = 3)),
-                 IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
-    assert_int_equal(driver.requests_for_what_it_lacks, 0);
-}
-
-SCENARIO(without_paths_only_infiniband_paths_fail)
-{
-    struct library client = client_of_driver_without(IBAT_DRIVER_PATHS);
-    const IBAT_OPTIONS *with_path = OPTIONS(.Flags = IBAT_WANT_PATH);
-
-    assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
-    assert_fails(library_lookup(&client, A1, B1, with_path), IBAT_E_VERSION,
-                 IBAT_REASON_DRIVER_VERSION);
-    assert_true(library_lookup(&client, ETH0, ROCE_PEER, with_path).HasPath);
-    assert_int_equal(driver.requests_for_what_it_lacks, 0);
-}
-
-SCENARIO(without_neighbours_roce_gives_the_same_answer_from_ip_helper)
-{
-    struct library client = client_of_driver_without(IBAT_DRIVER_NEIGHBOURS);
-    IBAT_RESULT results[2];
-    struct peer peer;
-
-    local_add(SPARE_ROCE "ip=" SPARE "/24 tracks=yes");
-    peer = peer_new(&link_spare_roce, "");
-    results[0] = library_lookup(&client, SPARE, peer.ip, NULL);
-    results[1] = resolve(SPARE, peer.ip);
-    assert_mac(results[0].DestinationMac, peer.mac);
-    assert_memory_equal(&results[0], &results[1], sizeof(*results));
-    assert_int_equal(driver.requests_for_what_it_lacks, 0);
-}
-
 SCENARIO(a_driver_that_shares_no_version_is_refused_until_it_does)
 {
-    struct library client = client_of_driver_without(0);
+    struct library client = client_of_other_driver();
 
     driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION + 1;
     assert_fails(library_lookup(&client, A1, B1, NULL), (HRESULT)0x8007051A,
@@ -182,7 +100,7 @@ SCENARIO(a_driver_that_knows_none_of_the_codes_shares_no_version)
 
 SCENARIO(a_silent_sa_fails_a_path_and_never_holds_up_the_gids)
 {
-    struct library client = client_of_driver_without(0);
+    struct library client = client_of_other_driver();
     const IBAT_OPTIONS *with_path = OPTIONS(.Flags = IBAT_WANT_PATH, .TimeoutMs = BRIEF_MS);
 
     driver.path_state = IBAT_PATH_PENDING;

@@ -89,9 +89,20 @@ IBAT_STATISTICS driver_statistics(void)
 
 void driver_configure(IBAT_SETTINGS settings)
 {
-    IBAT_CONFIGURE order = {.Version = IBAT_DEVICE_VERSION, .Settings = settings};
+    static const WCHAR *const names[] = {L"AgeLimitMs", L"DeadlineMs", L"SaLimit",
+                                         L"ConfirmLimitMs"};
+    const DWORD values[] = {settings.AgeLimitMs, settings.DeadlineMs, settings.SaLimit,
+                            settings.ConfirmLimitMs};
 
-    driver_order(IOCTL_IBAT_CONFIGURE, &order, sizeof(order));
+    for (size_t i = 0; i < ARRAYSIZE(names); i++) {
+        if (values[i])
+            assert_int_equal(
+                RegSetKeyValueW(HKEY_LOCAL_MACHINE,
+                                L"SYSTEM\\CurrentControlSet\\Services\\ibat\\Parameters", names[i],
+                                REG_DWORD, &values[i], sizeof(*values)),
+                NO_ERROR);
+    }
+    driver_order(IOCTL_IBAT_RELOAD, &(IBAT_REQUEST){IBAT_DEVICE_VERSION}, sizeof(IBAT_REQUEST));
 }
 
 HANDLE start_self(const char *argument)

@@ -3,11 +3,7 @@
 
 enum {
     TOPOLOGY_GUESS = 4096,
-    MOST_TRIES = 8,
-    /* The flags that need IBAT_DRIVER_CONFIRMS. */
-    LATER_PEER_FLAGS = IBAT_LOOKUP_CONFIRM | IBAT_LOOKUP_WITHDRAW | IBAT_LOOKUP_NO_MAPPING |
-                       IBAT_LOOKUP_RETRY | IBAT_LOOKUP_FORMER,
-    LATER_PATH_FLAGS = IBAT_PATH_AWAIT_REFRESH | IBAT_PATH_SERVICE_ID | IBAT_PATH_QOS_CLASS
+    MOST_TRIES = 8
 };
 
 /* The caller frees *topology. */
@@ -33,24 +29,17 @@ static IBAT_REASON get_topology(IBAT_TOPOLOGY **topology)
     return reason ? reason : IBAT_REASON_SYSTEM;
 }
 
-/* What an adapter can do is of use only if the driver can ask it to. */
-static uint32_t usable_capabilities(const IBAT_INTERFACE_IDENTITY *adapter, uint32_t driver)
+static uint32_t usable_capabilities(const IBAT_INTERFACE_IDENTITY *adapter)
 {
     uint32_t usable = adapter->Capabilities | INTERFACE_REPORTS_CHANGES |
                       INTERFACE_SEES_PKEY_TABLE | INTERFACE_FINDS_PATHS;
 
-    if (!(driver & IBAT_DRIVER_SOLICITS))
-        usable &= ~(uint32_t)IBAT_INTERFACE_SOLICITS;
-    if (!(driver & IBAT_DRIVER_NEIGHBOURS))
-        usable &= ~(uint32_t)IBAT_INTERFACE_TRACKS_NEIGHBOURS;
-    if (driver & IBAT_DRIVER_CONFIRMS && adapter->LinkLayer == IBAT_LINK_INFINIBAND &&
-        !(usable & IBAT_INTERFACE_DECLARED))
+    if (adapter->LinkLayer == IBAT_LINK_INFINIBAND)
         usable |= INTERFACE_HEARS_PEERS;
     return usable;
 }
 
-static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, uint32_t capabilities,
-                                struct ports *ports)
+static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, struct ports *ports)
 {
     const IBAT_INTERFACE *interfaces = (const void *)(topology + 1);
     const IBAT_LOCAL_ADDRESS *addresses = (const void *)(interfaces + topology->InterfaceCount);
@@ -62,8 +51,7 @@ static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, uint32_t capabili
         return IBAT_REASON_NO_MEMORY;
     for (size_t i = 0; i < topology->InterfaceCount; i++)
         ports->interfaces[ports->interface_count++] = (struct rdma_interface){
-            .info = interfaces[i],
-            .capabilities = usable_capabilities(&interfaces[i].Identity, capabilities)};
+            .info = interfaces[i], .capabilities = usable_capabilities(&interfaces[i].Identity)};
     for (size_t i = 0; i < topology->AddressCount; i++)
         ports->addresses[ports->address_count++] = (struct rdma_address){
             .key.ip = addresses[i].Ip, .interface_id = addresses[i].InterfaceId};
@@ -85,7 +73,7 @@ static IBAT_REASON list_ports(struct ip_tables *ip, struct ports *ports)
     if (!reason)
         reason = get_topology(&topology);
     if (topology)
-        reason = add_topology(topology, info.Capabilities, ports);
+        reason = add_topology(topology, ports);
     free(topology);
     return reason;
 }
@@ -100,26 +88,14 @@ static IBAT_REASON exchange(DWORD code, struct batch *batch, size_t request_size
 
 static IBAT_REASON find_peers(const struct ports *ports, struct batch *batch)
 {
-    IBAT_DRIVER_INFO info;
-    IBAT_REASON reason = driver_connect(&info);
-
     (void)ports;
-    for (size_t i = 0; !(info.Capabilities & IBAT_DRIVER_CONFIRMS) && i < batch->header.Count; i++)
-        batch->peers[i].Flags &= ~(uint32_t)LATER_PEER_FLAGS;
-    return reason ? reason : exchange(IOCTL_IBAT_LOOKUP, batch, sizeof(IBAT_LOOKUP));
+    return exchange(IOCTL_IBAT_LOOKUP, batch, sizeof(IBAT_LOOKUP));
 }
 
 static IBAT_REASON find_paths(const struct ports *ports, struct batch *batch)
 {
-    IBAT_DRIVER_INFO info;
-    IBAT_REASON reason = driver_connect(&info);
-
     (void)ports;
-    for (size_t i = 0; !(info.Capabilities & IBAT_DRIVER_CONFIRMS) && i < batch->header.Count; i++)
-        batch->paths[i].Flags &= ~(uint32_t)LATER_PATH_FLAGS;
-    if (!reason && !(info.Capabilities & IBAT_DRIVER_PATHS))
-        reason = IBAT_REASON_DRIVER_VERSION;
-    return reason ? reason : exchange(IOCTL_IBAT_GET_PATHS, batch, sizeof(IBAT_PATH_LOOKUP));
+    return exchange(IOCTL_IBAT_GET_PATHS, batch, sizeof(IBAT_PATH_LOOKUP));
 }
 
 static bool await_peer(IBAT_RESOLVE *request)

@@ -41,8 +41,7 @@ void driver_expect_answers(void)
     else if (GetTickCount() - failed_at < RETRY_MS)
         return;
     else
-        works = !driver_connect(&info) && info.Capabilities & IBAT_DRIVER_CONFIRMS &&
-                !driver_open(FILE_FLAG_OVERLAPPED, &device);
+        works = !driver_connect(&info) && !driver_open(FILE_FLAG_OVERLAPPED, &device);
     if (works && has_completed(&overlapped)) {
         overlapped.hEvent = runtime_event(EVENT_ANSWERS);
         wait.Version = IBAT_DEVICE_VERSION;
@@ -83,7 +82,7 @@ static enum hearing start_watching(struct doorbell *doorbell, change_handler *ap
         __atomic_store_n(&doorbell->reply.header.Ready, 0, __ATOMIC_RELEASE);
         return HEARING_NOTHING;
     }
-    if (reason || !(info.Capabilities & IBAT_DRIVER_WAITS))
+    if (reason)
         return HEARING_LOST;
     if (driver_open(FILE_FLAG_OVERLAPPED, &waiting_device)) {
         driver_disconnect();

@@ -10,7 +10,7 @@ static void describe_claim(const struct snapshot *snapshot, const struct rdma_in
         return;
     batch->header = (IBAT_ARRAY){.Count = 1};
     batch->peers[0] = (IBAT_LOOKUP){.InterfaceId = rdma->info.Id,
-                                    .Flags = IBAT_LOOKUP_FORMER | IBAT_LOOKUP_NO_MAPPING,
+                                    .Flags = IBAT_LOOKUP_FORMER,
                                     .Address = difference->Change.Subject.Ip};
     reply = rdma->backend->find_peers(&snapshot->ports, batch) ? NULL : &batch->peers[0];
     if (reply && rdma->info.Identity.LinkLayer == IBAT_LINK_INFINIBAND) {

@@ -194,7 +194,7 @@ static bool enqueue(struct probes *probes, const struct lookup *lookup, uint32_t
     queue->of[queue->batch.header.Count] = solicitation;
     queue->batch.peers[queue->batch.header.Count++] =
         (IBAT_LOOKUP){.InterfaceId = lookup->answer.interface_id,
-                      .Flags = flags | (lookup->is_check ? IBAT_LOOKUP_NO_MAPPING : 0),
+                      .Flags = flags,
                       .Address = lookup->answer.next_hop,
                       .Source = lookup->answer.source};
     return true;

@@ -151,8 +151,7 @@ IBAT_LOOKUP lookup_peer_request(const struct lookup *lookup)
             (neighbour_has_mac(&lookup->entry) ? IBAT_LOOKUP_MAC : 0) |
             (lookup->is_idle || lookup->needs_mapping || lookup->entry.state == NEIGHBOUR_PERMANENT
                  ? 0
-                 : IBAT_LOOKUP_CONFIRM) |
-            (lookup->is_check && !lookup->needs_mapping ? IBAT_LOOKUP_NO_MAPPING : 0),
+                 : IBAT_LOOKUP_CONFIRM),
         .Address = lookup->needs_mapping ? lookup->key.destination : lookup->answer.next_hop,
         .Source = lookup->answer.source};
 
@@ -186,7 +185,7 @@ void lookup_take_peer(struct lookup *lookup, const IBAT_LOOKUP *reply)
         found_peer(lookup, IBAT_VIA_DRIVER);
     } else if (is_roce(lookup)) {
         read_entry(lookup);
-    } else if (lookup->needs_mapping && !(reply->Found & IBAT_FOUND_MAPPING)) {
+    } else if (lookup->needs_mapping) {
         lacks_mapping(lookup);
     } else {
         lookup->trace.contested |= (reply->Found & IBAT_FOUND_CONTESTED) != 0;

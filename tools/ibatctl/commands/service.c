@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "commands/command.h"
-#include "system/handover.h"
+#include "system/device.h"
 
 #ifndef ERROR_INVALID_IMAGE_HASH /* mingw-w64 lacks it */
 #define ERROR_INVALID_IMAGE_HASH 577
@@ -30,7 +30,7 @@ struct installation {
     SC_HANDLE manager, service;
     wchar_t *file, *new_file, *old_file; /* in the drivers folder */
     QUERY_SERVICE_CONFIGW *old_config;   /* NULL if there was no service */
-    struct handover handover;
+    UINT32 old_version;                  /* of the running driver's ioctls; 0 if it answers none */
     bool was_running, has_old_file, has_new_file;
 };
 
@@ -217,28 +217,64 @@ static bool stop(SC_HANDLE service)
     return state_of(service) == SERVICE_STOPPED;
 }
 
-/* Returns whether none is left. A driver that cannot ask them keeps all that it has. */
-static bool release_adapters(size_t with_hooks)
+/* Sends a request that is the same in every version of the driver, and so works with any. */
+static bool ask_in_version(UINT32 version, DWORD code, void *reply, DWORD room)
 {
-    IBAT_RELEASE release = {.Staying = (UINT32)with_hooks};
+    HANDLE device = CreateFileW(IBAT_CONTROL_WIN32_NAME, GENERIC_READ | GENERIC_WRITE,
+                                FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING, 0, NULL);
+    IBAT_REQUEST request = {version};
+    DWORD returned;
+    bool answered;
 
-    for (int i = 0; i < POLLS && device_release_adapters(&release) && release.Leaving; i++)
-        Sleep(POLL_MS);
-    return !release.Leaving && !release.Staying;
+    if (device == INVALID_HANDLE_VALUE)
+        return false;
+    answered =
+        DeviceIoControl(device, code, &request, sizeof(request), reply, room, &returned, NULL);
+    CloseHandle(device);
+    return answered;
 }
 
-/* Each process that uses ibat.dll has a request pending. */
-static bool is_in_use(void)
+/* 0 if no driver answers. */
+static UINT32 running_version(void)
+{
+    IBAT_DRIVER_INFO info;
+
+    return ask_in_version(IBAT_DEVICE_VERSION, IOCTL_IBAT_GET_INFO, &info, sizeof(info))
+               ? info.NewestVersion
+               : 0;
+}
+
+/* Asks the miniports to deregister. Returns how many have not. */
+static IBAT_RELEASE release_adapters(UINT32 version)
+{
+    IBAT_RELEASE release = {0};
+
+    for (int i = 0;
+         i < POLLS &&
+         ask_in_version(version, IOCTL_IBAT_RELEASE_ADAPTERS, &release, sizeof(release)) &&
+         release.Leaving;
+         i++)
+        Sleep(POLL_MS);
+    return release;
+}
+
+static IBAT_STATISTICS statistics_of(UINT32 version)
 {
     IBAT_STATISTICS statistics = {0};
 
-    for (int i = 0; i < POLLS / 4 && device_is_running(); i++) {
-        device_ask(IOCTL_IBAT_GET_STATISTICS, &statistics, sizeof(statistics));
-        if (!statistics.PendingRequests)
-            break;
+    ask_in_version(version, IOCTL_IBAT_GET_STATISTICS, &statistics, sizeof(statistics));
+    return statistics;
+}
+
+/* Each process that uses ibat.dll has a request pending. */
+static bool is_in_use(UINT32 version)
+{
+    for (int i = 0; i < POLLS / 4; i++) {
+        if (!statistics_of(version).PendingRequests)
+            return false;
         Sleep(POLL_MS);
     }
-    return statistics.PendingRequests;
+    return true;
 }
 
 static _Noreturn void fail_still_loaded(const struct installation *it, const char *message)
@@ -250,41 +286,71 @@ static _Noreturn void fail_still_loaded(const struct installation *it, const cha
 /* A stop cannot be taken back, and while it is pending no program can use the driver. */
 static void stop_old_driver(struct installation *it)
 {
-    if (is_in_use())
+    IBAT_STATISTICS left;
+    IBAT_RELEASE release;
+
+    it->old_version = running_version();
+    if (is_in_use(it->old_version))
         fail_still_loaded(
             it, "running programs use ibat.sys, so nothing has changed; close them first");
-    it->handover = handover_take();
-    if (!release_adapters(it->handover.with_hooks))
+    release = release_adapters(it->old_version);
+    if (release.Leaving || release.Staying)
         fail_still_loaded(
             it, "an adapter with hooks holds ibat.sys, so nothing has changed; disable it first");
+    left = statistics_of(it->old_version);
     if (!stop(it->service))
         fail_still_loaded(it,
                           "the old ibat.sys is kept, but open handles leave it stopping; close the "
                           "programs that use IBAT, or restart, and install again");
+    /* Version 1 had a store of its own, and the interfaces that stay without hooks are in that. */
+    if (it->old_version == 1 && (left.Mappings || left.Interfaces))
+        warn(
+            "what was loaded or attached without --persistent has ended with the old driver, as it "
+            "would at a restart (mappings: %u, attachments: %u); repeat those commands, which now "
+            "always save",
+            (unsigned)left.Mappings, (unsigned)left.Interfaces);
 }
 
 /* ---- install ---- */
 
-static DWORD configure(struct installation *it)
+static bool set_start_type(SC_HANDLE service, DWORD start_type)
 {
-    if (it->service)
-        return error_unless(ChangeServiceConfigW(
-            it->service, SERVICE_KERNEL_DRIVER, SERVICE_BOOT_START, SERVICE_ERROR_NORMAL,
-            IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL, DISPLAY_NAME));
-    it->service = CreateServiceW(it->manager, SERVICE_NAME, DISPLAY_NAME, SERVICE_ALL_ACCESS,
-                                 SERVICE_KERNEL_DRIVER, SERVICE_BOOT_START, SERVICE_ERROR_NORMAL,
-                                 IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL);
-    return error_unless(it->service);
+    return ChangeServiceConfigW(service, SERVICE_KERNEL_DRIVER, start_type, SERVICE_ERROR_NORMAL,
+                                IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL, DISPLAY_NAME);
 }
 
-/* Where the old driver answered ibatctl, one that does not has not started. */
+/* A driver that crashed the machine would do so at every boot, so the service starts on demand
+ * until this file has started once. Windows writes the registry lazily, and a crash could lose
+ * that. */
+static DWORD configure_for_trial(struct installation *it)
+{
+    HKEY key;
+    LONG error;
+
+    if (!it->service)
+        it->service =
+            CreateServiceW(it->manager, SERVICE_NAME, DISPLAY_NAME, SERVICE_ALL_ACCESS,
+                           SERVICE_KERNEL_DRIVER, SERVICE_DEMAND_START, SERVICE_ERROR_NORMAL,
+                           IMAGE_PATH, LOAD_GROUP, NULL, NULL, NULL, NULL);
+    if (!it->service || !set_start_type(it->service, SERVICE_DEMAND_START))
+        return GetLastError();
+    error = RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY, 0, KEY_QUERY_VALUE, &key);
+    if (!error) {
+        error = RegFlushKey(key);
+        RegCloseKey(key);
+    }
+    return error;
+}
+
+/* Where the old driver answered, a new one that does not answer this ibatctl has not started. */
 static DWORD start(const struct installation *it)
 {
     if (!StartServiceW(it->service, 0, NULL))
         return GetLastError();
     device_close();
-    if (!it->handover.topology || device_is_running())
+    if (!it->old_version || device_is_running())
         return NO_ERROR;
+    release_adapters(running_version());
     stop(it->service);
     return ERROR_REVISION_MISMATCH;
 }
@@ -313,9 +379,8 @@ static const char *undo(struct installation *it)
         return " The old driver could not be put back; install it again before Windows restarts.";
     if (!it->was_running)
         return " The old driver is back.";
-    if (start(it))
+    if (!StartServiceW(it->service, 0, NULL))
         return " The old driver is back, but will start only when Windows restarts.";
-    handover_give(&it->handover);
     return " The old driver is back and running.";
 }
 
@@ -347,14 +412,20 @@ static _Noreturn void fail_to_start(DWORD error, const char *outcome)
     }
 }
 
+static QUERY_SERVICE_CONFIGW *config_of(SC_HANDLE service)
+{
+    QUERY_SERVICE_CONFIGW *config = reallocate(NULL, CONFIG_ROOM, 1);
+    DWORD needed;
+
+    if (!QueryServiceConfigW(service, config, CONFIG_ROOM, &needed))
+        fail_system(GetLastError(), "query the service");
+    return config;
+}
+
 static void install(struct installation *it, const wchar_t *driver)
 {
-    DWORD error, needed;
+    DWORD error = error_unless(CopyFileW(driver, it->new_file, FALSE));
 
-    it->old_config = it->service ? reallocate(NULL, CONFIG_ROOM, 1) : NULL;
-    if (it->service && !QueryServiceConfigW(it->service, it->old_config, CONFIG_ROOM, &needed))
-        fail_system(GetLastError(), "query the service");
-    error = error_unless(CopyFileW(driver, it->new_file, FALSE));
     if (error)
         fail_system(error, "copy %s to the drivers folder",
                     utf8_from_wide(driver, wcslen(driver), NULL));
@@ -363,12 +434,11 @@ static void install(struct installation *it, const wchar_t *driver)
     if (it->was_running)
         stop_old_driver(it);
     add_event_source();
-    error = swap_files(it);
-    error = error ? error : configure(it);
+    error = configure_for_trial(it);
+    error = error ? error : swap_files(it);
     error = error ? error : start(it);
     if (error)
         fail_to_start(error, undo(it));
-    handover_give(&it->handover);
     discard(it->old_file);
 }
 
@@ -380,26 +450,30 @@ int command_install(const struct arguments *arguments)
                               .old_file = system_file(DRIVER_FILE L".old")};
     wchar_t *driver = find_driver(arguments);
     struct record *record = record_start();
-    bool changes;
+    bool is_new, changes;
 
     it.service = open_service(it.manager);
     if (it.service && state_of(it.service) == SERVICE_STOP_PENDING)
         fail_to_start(ERROR_SERVICE_MARKED_FOR_DELETE, "");
+    it.old_config = it.service ? config_of(it.service) : NULL;
     it.was_running = it.service && state_of(it.service) != SERVICE_STOPPED;
-    changes = !it.was_running || !same_contents(driver, it.file);
-    if (changes)
+    is_new = !it.was_running || !same_contents(driver, it.file);
+    changes = is_new || it.old_config->dwStartType != SERVICE_BOOT_START;
+    if (is_new)
         install(&it, driver);
+    if (changes && !set_start_type(it.service, SERVICE_BOOT_START))
+        fail_system(GetLastError(), "make the running driver start at boot");
     free(driver);
     CloseServiceHandle(it.service);
     CloseServiceHandle(it.manager);
     record_flag(record, "changed", NULL, changes);
-    record_flag(record, "upgraded", NULL, changes && it.was_running);
-    if (!changes)
-        return record_done(record, "This ibat.sys is already installed and running.");
-    return record_done(record,
-                       it.was_running
-                           ? "Upgraded ibat.sys, and kept its settings, mappings and attachments."
-                           : "Installed and started ibat.sys. It will start at every boot.");
+    record_flag(record, "upgraded", NULL, is_new && it.was_running);
+    if (!is_new)
+        return record_done(record, "This ibat.sys is already installed and running.%s",
+                           changes ? " It will now start at every boot." : "");
+    return record_done(
+        record, it.was_running ? "Upgraded ibat.sys, and kept its settings and all that is saved."
+                               : "Installed and started ibat.sys. It will start at every boot.");
 }
 
 int command_uninstall(const struct arguments *arguments)
@@ -413,7 +487,7 @@ int command_uninstall(const struct arguments *arguments)
     (void)arguments;
     if (!service)
         fail(EXIT_NO_DRIVER, "no_driver", "ibat.sys is not installed");
-    release_adapters(0);
+    release_adapters(running_version());
     unloaded = stop(service);
     if (!DeleteService(service) && GetLastError() != ERROR_SERVICE_MARKED_FOR_DELETE)
         fail_system(GetLastError(), "delete the service");

@@ -188,24 +188,3 @@ bool device_order(DWORD code, const void *input, size_t size, DWORD refusal)
         fail_system(GetLastError(), "give the driver this order");
     return false;
 }
-
-bool device_order_array(DWORD code, const void *header, size_t header_size, const void *entries,
-                        size_t count, size_t entry_size, DWORD refusal)
-{
-    IBAT_ARRAY *order = join(header, header_size, entries, count, entry_size);
-    bool is_done = device_order(code, order, header_size + count * entry_size, refusal);
-
-    free(order);
-    return is_done;
-}
-
-bool device_release_adapters(IBAT_RELEASE *release)
-{
-    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
-
-    if (!device_is_running())
-        return false;
-    require(true);
-    return call(control_device, IOCTL_IBAT_RELEASE_ADAPTERS, &request, sizeof(request), release,
-                sizeof(*release));
-}

@@ -28,13 +28,7 @@ void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, co
 /* If ibat.sys runs, has it read the saved data again and tell every process. */
 void device_reload(void);
 
-/* These return false for the one refusal that the caller can explain, and exit on any other. The
- * second sends the entries after an IBAT_ARRAY, or after a header that starts like one. */
+/* Returns false for the one refusal that the caller can explain, and exits on any other. */
 bool device_order(DWORD code, const void *input, size_t size, DWORD refusal);
-bool device_order_array(DWORD code, const void *header, size_t header_size, const void *entries,
-                        size_t count, size_t entry_size, DWORD refusal);
-
-/* Asks the miniports to let go. False if there is no driver, or one too old to ask them. */
-bool device_release_adapters(IBAT_RELEASE *release);
 
 #endif

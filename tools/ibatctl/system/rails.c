@@ -223,8 +223,7 @@ static void find_contested(struct check *check)
     static IBAT_LOOKUP requests[IBAT_MAX_BATCH];
     static struct facts *asked[IBAT_MAX_BATCH];
     /* An earlier driver cannot tell a duplicate from a recent move. */
-    bool confirms = device_info()->Capabilities & IBAT_DRIVER_CONFIRMS;
-    uint32_t sign = confirms ? IBAT_FOUND_DUPLICATE : IBAT_FOUND_CONTESTED;
+    uint32_t sign = IBAT_FOUND_DUPLICATE;
 
     for (size_t next = 0; next < check->count;) {
         size_t count = 0;
@@ -235,7 +234,6 @@ static void find_contested(struct check *check)
             asked[count] = &check->facts[next];
             requests[count++] =
                 (IBAT_LOOKUP){.InterfaceId = check->facts[next].rdma->Id,
-                              .Flags = confirms ? IBAT_LOOKUP_NO_MAPPING : 0,
                               .Address = sockaddr_to_ip(&check->queries[next].peer.Destination)};
         }
         if (count)

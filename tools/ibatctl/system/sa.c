@@ -14,8 +14,6 @@ struct window {
 /* Returns whether the SA has answered any. */
 static bool poll(struct window *window)
 {
-    uint32_t await =
-        device_info()->Capabilities & IBAT_DRIVER_CONFIRMS ? IBAT_PATH_AWAIT_REFRESH : 0;
     bool answered = false;
 
     device_exchange(IOCTL_IBAT_GET_PATHS, window->requests, window->count,
@@ -25,7 +23,8 @@ static bool poll(struct window *window)
 
         if (request->State == IBAT_PATH_PENDING) {
             request->Flags =
-                IBAT_PATH_QUERY | (request->Flags & IBAT_PATH_REFRESH ? IBAT_PATH_REFRESH : await);
+                IBAT_PATH_QUERY |
+                (request->Flags & IBAT_PATH_REFRESH ? IBAT_PATH_REFRESH : IBAT_PATH_AWAIT_REFRESH);
             continue;
         }
         answered |= request->State != IBAT_PATH_SA_SILENT;
