@@ -27,12 +27,16 @@ ibat_unit_test(ibatctl_formats_read SOURCES formats.c LIBRARIES ibatctl_formats)
 
 # A Linux program, which runs ibatctl.exe as a script would and reads its JSON with jq.
 ibat_test_program(test_ibatctl
-                  SOURCES run.c cluster.c inspect.c lookups.c mappings.c saved.c service.c)
+                  SOURCES run.c cluster.c job.c status.c inspect.c lookups.c mappings.c saved.c service.c)
 set(lab ${PROJECT_SOURCE_DIR}/tools/lab)
 set(program ./with-names $<TARGET_FILE:test_ibatctl>)
 ibat_test(ibatctl_commands COMMAND ${lab} ibatctl.fabric -- ${program} commands)
 ibat_test(ibatctl_saved COMMAND ${lab} stock.fabric -- ${program} saved)
 ibat_test(ibatctl_cluster COMMAND ./with-promtool ${PROJECT_BINARY_DIR}/promtool
                                   ${lab} cluster.fabric -- ${program} cluster)
+ibat_test(ibatctl_job COMMAND ${lab} job.fabric -- ${program} job)
+ibat_test(ibatctl_back_ends COMMAND ${lab} back_ends.fabric -- ${program} back_ends)
+ibat_test(ibatctl_status COMMAND ${lab} status.fabric --
+                                 ${PROJECT_SOURCE_DIR}/tests/network_direct/with-providers ${program} status)
 ibat_test(ibatctl_service COMMAND ${lab} managed.fabric -- ${program} service
           ENVIRONMENT IBAT_LAB_DRIVER=absent)

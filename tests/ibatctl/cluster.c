@@ -9,16 +9,18 @@ static void status_shows_a_healthy_host(void **state)
 {
     (void)state;
     ctl(0, "status");
-    assert_output_has("ibat.sys 1.");
+    assert_output_has("ibat.sys 2.");
     assert_output_has("\nib0        up     ibat.sys  infiniband  0002c90300000101  0xffff  -       "
                       " answers  10.1.0.1\n");
-    assert_output_has("Nothing is wrong.\n");
+    assert_output_has("Nothing is wrong with IBAT itself.\n");
     ctl_json(0, "status",
-             ".healthy and .problems == [] and .warnings == [] and .counters.interfaces == 6 and "
+             ".healthy and .problems == [] and [.warnings[].warning] == ['no_provider'] and "
+             ".counters.interfaces == 6 and "
              ".versions.ibat_dll == .versions.ibatctl and .settings.sa_limit == 8 and "
              "[.ports[] | select(.bond) | [.port_guid, .bond]] == "
              "[['0002c9fffe000401', 'active'], ['0002c9fffe000402', 'standby']]");
-    ctl_json(0, "explain 203.0.113.254", ".warnings == [] and .port_back_end == 'ibat.sys'");
+    ctl_json(0, "explain 203.0.113.254",
+             "[.warnings[].warning] == ['no_provider'] and .port_back_end == 'ibat.sys'");
 }
 
 static void a_name_follows_the_source(void **state)
@@ -42,7 +44,8 @@ static void check_asks_every_rail_now(void **state)
     shell(0,
           "test $(lab counters sa_queries) -ge 52 && test $(lab counters asked 10.2.0.12) -ge 1");
     ctl(0, "check 10.2.0.1 --file healthy");
-    assert_output("26 of 26 passed, 0 failed. Checked 26 rails.\n");
+    assert_output(
+        "26 of 26 passed, 0 failed. Checked 26 rails. Proved: peer, GID, SA's path, MTU.\n");
 }
 
 static void each_cause_is_reported_once(void **state)
@@ -54,7 +57,8 @@ static void each_cause_is_reported_once(void **state)
     assert_output_has("FAILED unknown_host: 2 hosts\n  Hosts: n[041-042]\n");
     assert_output_has("FAILED duplicate_address: 1 host on ib0\n  Hosts: 10.1.0.201\n");
     assert_output_has("Warning gateway_only: 1 host on bond0\n");
-    assert_output_has("\n27 of 34 passed, 7 failed. Checked 62 rails.\n");
+    assert_output_has("\n27 of 34 passed, 7 failed. Checked 62 rails. Proved: SA's path. Unproved: "
+                      "peer on 1 rail, GID on 1 rail, MTU on 1 rail.\n");
 }
 
 static void the_sa_tells_why_a_host_is_silent(void **state)

@@ -69,7 +69,8 @@ static void explain_reports_each_step(void **state)
     (void)state;
     ctl_json(0, "explain 192.0.2.2",
              "[.steps[].step] == ['source', 'port', 'route', 'neighbour', 'gid', 'pkey', 'path'] "
-             "and all(.steps[]; .result == 'ok' and .microseconds >= 0) and .warnings == [] and "
+             "and all(.steps[]; .result == 'ok' and .microseconds >= 0) and [.warnings[].warning] "
+             "== ['no_provider'] and "
              ".back_end == 'driver' and (.steps[3].finding | contains('02:02:c9:00:02:01'))");
     ctl_json(1, "explain 192.0.2.99 --timeout 100",
              "[.steps[:5][].result] == ['ok', 'ok', 'ok', 'failed', 'skipped']");

@@ -92,6 +92,12 @@ int main(int count, char **words)
         return cluster_tests();
     if (count == 2 && strcmp(words[1], "saved") == 0)
         return saved_tests();
+    if (count == 2 && strcmp(words[1], "job") == 0)
+        return job_tests();
+    if (count == 2 && strcmp(words[1], "back_ends") == 0)
+        return back_end_tests();
+    if (count == 2 && strcmp(words[1], "status") == 0)
+        return status_tests();
     failed = lookup_tests(); /* first, since it lengthens the deadline for all */
     failed += inspect_tests();
     return failed + mapping_tests();

@@ -20,6 +20,9 @@ void assert_errors_have(const char *part);
 /* A group's set-up, which lengthens the deadline. */
 int allow_for_a_busy_machine(void **state);
 
+int back_end_tests(void);
+int job_tests(void);
+int status_tests(void);
 int cluster_tests(void);
 int inspect_tests(void);
 int lookup_tests(void);

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "system/providers.h"
+
 #define TAKES(option) (1ULL << OPTION_##option)
 #define ANY_COMMAND (TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
 #define LOOKUP \
@@ -209,6 +211,8 @@ int wmain(int count, wchar_t **wide_words)
     struct arguments arguments = {0};
     int code;
 
+    if (count == 4 && wcscmp(wide_words[1], L"" PROVIDERS_CHILD) == 0)
+        providers_run_child(wide_words + 2);
     console_start();
     words = reallocate(NULL, (size_t)count + 1, sizeof(*words));
     for (int i = 0; i < count; i++) {

@@ -3,14 +3,20 @@
 
 #include "system/health.h"
 #include "system/lookup.h"
+#include "system/network_direct.h"
+#include "system/origins.h"
 #include "commands/peers.h"
 
 struct explanation {
     IBAT_RESULT result;
     IBAT_TRACE trace;
+    IBAT_IP source;
     const IBAT_INTERFACE *rdma; /* NULL if the lookup did not get so far */
     const char *name;           /* of that interface */
     const struct not_rdma *not_rdma;
+    bool has_traffic_class;
+    size_t origin_count;
+    struct origin *origins;
     struct findings warnings;
 };
 
@@ -47,6 +53,8 @@ static PRINTF_LIKE(2) void append(char text[RECORD_MAX_TEXT], const char *format
     vsnprintf(text + used, RECORD_MAX_TEXT - used, format, arguments);
     va_end(arguments);
 }
+
+/* ---- The steps ---- */
 
 static void find_route(const struct explanation *e, char *text)
 {
@@ -99,8 +107,10 @@ static void find(const struct explanation *e, IBAT_STEP step, char *text)
         append(text, "%s on %s", sockaddr_text(&r->Source).text, e->name);
         break;
     case IBAT_STEP_PORT:
-        if (r->Port.CaGuid)
-            append(text, "%s port %d, ", guid_text(r->Port.CaGuid).text, r->Port.PortNum);
+        if (hardware_guid_text(r->Port.CaGuid))
+            append(text, "%s%s", guid_text(r->Port.CaGuid).text, r->Port.PortNum ? " " : ", ");
+        if (r->Port.PortNum)
+            append(text, "port %d, ", r->Port.PortNum);
         append(text, "%s, up", link_layer_name(r->LinkLayer));
         if (e->rdma)
             append(text, "; back end %s", back_end_name(e->rdma));
@@ -145,7 +155,7 @@ static void describe_step(struct record *record, const void *explanation, size_t
     else if (failed)
         IbatDescribe(e->result.Status, &e->result, text, sizeof(text));
     else if (e->trace.FailedStep == step)
-        append(text, "none: the LID is unknown, and there is no subnet administrator to ask");
+        append(text, "none: there is no subnet administrator to ask, and no static path");
     if (failed && e->not_rdma)
         append(text, " Its adapter %s. %s", e->not_rdma->cause, e->not_rdma->cure);
     record_text(record, "step", "STEP", step_names[step]);
@@ -158,6 +168,100 @@ static void describe_step(struct record *record, const void *explanation, size_t
         record_show_as(record, "see the cause below");
 }
 
+/* ---- Where each field came from ---- */
+
+/* Unless the field has one already. */
+static void add_origin(struct explanation *e, const char *field, const char *kind,
+                       const char *source)
+{
+    for (size_t i = 0; i < e->origin_count; i++) {
+        if (strcmp(e->origins[i].field, field) == 0)
+            return;
+    }
+    APPEND(e->origins, e->origin_count) = (struct origin){field, kind, source};
+}
+
+static void add_infiniband_origins(struct explanation *e, const char *back_end)
+{
+    const char *path = back_end;
+
+    if (e->trace.Via == IBAT_VIA_MAPPING)
+        add_origin(e, "dgid", "stated", via_of(e->trace.Via)->text);
+    else if (e->trace.Via == IBAT_VIA_LOOPBACK || e->trace.Via == IBAT_VIA_ARITHMETIC)
+        add_origin(e, "dgid", e->origins->kind, via_of(e->trace.Via)->text); /* as good as sgid */
+    else if (interface_is(e->rdma, IBAT_INTERFACE_NO_DRIVER))
+        add_origin(e, "dgid", "stated", "the fabric listing, by the peer's MAC");
+    add_origin(e, "dgid", "observed", back_end);
+    if (!e->result.HasPath) {
+        add_origin(e, "path", "unknown", "none was asked for, or the back end has none");
+        return;
+    }
+    if (interface_has_hooks(e->rdma))
+        path = interface_is(e->rdma, IBAT_INTERFACE_ASKS_SA) && e->trace.Via != IBAT_VIA_LOOPBACK &&
+                       e->trace.Via != IBAT_VIA_ARITHMETIC
+                   ? "the subnet administrator"
+                   : "the LIDs and the broadcast group that the adapter knows";
+    add_origin(e, "path", "observed", path);
+    add_origin(e, "mtu", "observed", path);
+}
+
+static void add_roce_origins(struct explanation *e, const char *back_end)
+{
+    bool has_hooks = interface_has_hooks(e->rdma);
+
+    add_origin(e, "gid_index", "observed", back_end);
+    add_origin(e, "gid_type", "observed", back_end);
+    add_origin(e, "vlan", "observed", back_end);
+    add_origin(e, "mtu", "observed", back_end);
+    add_origin(e, "dgid", "observed", "the destination address");
+    add_origin(e, "smac", "observed", has_hooks ? back_end : "the IP stack");
+    add_origin(e, "dmac", "observed", via_of(e->trace.Via)->text);
+    add_origin(e, "hop_limit", "observed", "the IP stack's setting and route");
+    if (e->has_traffic_class)
+        add_origin(e, "tclass", "stated", "--tclass");
+    add_origin(e, "tclass", has_hooks ? "observed" : "safe", has_hooks ? back_end : "best effort");
+    add_origin(e, "sl", has_hooks ? "observed" : "safe", has_hooks ? back_end : "best effort");
+    if (!has_hooks)
+        add_origin(e, "pkey", "safe", "the default partition, which every RoCE port is in");
+}
+
+/* origins_of() has those that an interface with no driver decides. */
+static void find_origins(struct explanation *e)
+{
+    const char *back_end = interface_is(e->rdma, VENDOR_DEVICE) ? "the vendor's device"
+                           : interface_has_hooks(e->rdma)       ? "the adapter's hooks"
+                                                                : "the adapter's key";
+    size_t count;
+    struct origin *known = origins_of(e->rdma, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_of_path = !strcmp(known[i].field, "mtu") ||
+                          (!strcmp(known[i].field, "path") && strcmp(known[i].kind, "unknown"));
+
+        if (e->result.HasPath || !is_of_path)
+            add_origin(e, known[i].field, known[i].kind, known[i].source);
+    }
+    free(known);
+    add_origin(e, "sgid", "observed", back_end);
+    (e->result.LinkLayer == IBAT_LINK_ROCE ? add_roce_origins : add_infiniband_origins)(e,
+                                                                                        back_end);
+    add_origin(e, "pkey", e->result.PKey ? "observed" : "unknown", back_end);
+    if (e->result.PKeyIndex == IBAT_NO_INDEX)
+        add_origin(e, "pkey_index", "unknown", "only the adapter's driver knows it");
+    add_origin(e, "pkey_index", "observed", back_end);
+}
+
+static void describe_origin(struct record *record, const void *rows, size_t index)
+{
+    const struct origin *origin = (const struct origin *)rows + index;
+
+    record_text(record, "field", "FIELD", origin->field);
+    record_text(record, "kind", "KIND", origin->kind);
+    record_text(record, "source", "FROM", origin->source);
+}
+
+/* ---- Warnings, and the whole ---- */
+
 static void warn_of_rivals(struct explanation *e)
 {
     IBAT_IP next_hop = sockaddr_to_ip(&e->result.NextHop);
@@ -169,7 +273,7 @@ static void warn_of_rivals(struct explanation *e)
     if (n && !gid_is_zero(&n->RivalGid))
         append(text, ": %s and %s", gid_text(&n->Gid).text, gid_text(&n->RivalGid).text);
     if (text[0] || e->trace.Contested)
-        health_add(
+        findings_add(
             &e->warnings,
             (struct finding){
                 .kind = "contested_address",
@@ -183,29 +287,19 @@ static void warn_of_rivals(struct explanation *e)
 
 static void add_warnings(struct explanation *e)
 {
-    IBAT_IP source = sockaddr_to_ip(&e->result.Source);
-
     if (interface_is(e->rdma, IBAT_INTERFACE_DECLARED) &&
         !interface_is(e->rdma, IBAT_INTERFACE_LISTED) &&
         e->result.LinkLayer == IBAT_LINK_INFINIBAND)
-        health_add(
-            &e->warnings,
-            (struct finding){
-                .kind = "declared_port",
-                .message = text_of(
-                    "%s was attached by an administrator and has no hooks, so it resolves static "
-                    "mappings and loopback only.",
-                    e->name)});
-    health_warn_of_shared_subnet(&e->warnings, e->rdma, &source);
+        findings_add(&e->warnings,
+                     (struct finding){
+                         .kind = "declared_port",
+                         .message = text_of(
+                             "%s is attached and is in no fabric listing, so it resolves static "
+                             "mappings and loopback only.",
+                             e->name)});
+    health_warn_of_shared_subnet(&e->warnings, e->rdma, &e->source);
     warn_of_rivals(e);
-}
-
-static void describe_warning(struct record *record, const void *rows, size_t index)
-{
-    const struct finding *warning = (const struct finding *)rows + index;
-
-    record_text(record, "warning", NULL, warning->kind);
-    record_text(record, "message", NULL, warning->message);
+    network_direct_examine(&e->warnings, &e->source);
 }
 
 static void print_json(const struct explanation *e)
@@ -217,10 +311,13 @@ static void print_json(const struct explanation *e)
     record_text(record, "port_back_end", NULL, back_end_name(e->rdma));
     record_text(record, "not_rdma", NULL, e->not_rdma ? e->not_rdma->name : NULL);
     record_number(record, "tries", NULL, e->trace.Tries);
+    if (e->rdma)
+        network_direct_describe(record, e->rdma, &e->source);
     json_open(NULL, '{');
     json_fields(record);
     record_print_table("steps", e, IBAT_STEP_COUNT, describe_step);
-    record_print_table("warnings", e->warnings.list, e->warnings.count, describe_warning);
+    record_print_table("origins", e->origins, e->origin_count, describe_origin);
+    findings_print_warnings(&e->warnings);
     json_close('}');
 }
 
@@ -229,10 +326,14 @@ static void print_text(const struct explanation *e)
     char sentence[IBAT_MAX_SENTENCE];
 
     record_print_table(NULL, e, IBAT_STEP_COUNT, describe_step);
-    if (e->warnings.count || FAILED(e->result.Status))
+    putchar('\n');
+    if (e->origin_count) {
+        record_print_table(NULL, e->origins, e->origin_count, describe_origin);
         putchar('\n');
-    for (size_t i = 0; i < e->warnings.count; i++)
-        console_line(stdout, "Warning: %s", e->warnings.list[i].message);
+    }
+    if (e->rdma)
+        network_direct_print_providers(&e->source);
+    findings_print_warnings(&e->warnings);
     if (SUCCEEDED(e->result.Status))
         return;
     console_line(stdout, "Cause: %s (0x%08lX)",
@@ -246,14 +347,17 @@ static void print_text(const struct explanation *e)
 
 int command_explain(const struct arguments *arguments)
 {
-    struct explanation e = {0};
+    struct explanation e = {.has_traffic_class = arguments->options[OPTION_TRAFFIC_CLASS]};
 
     lookup_run(arguments, &e.trace, &e.result);
+    e.source = sockaddr_to_ip(&e.result.Source);
     e.rdma = machine_interface_of(&e.result);
     e.name = e.rdma ? machine_name(e.rdma) : "an interface with no port";
     e.not_rdma = FAILED(e.result.Status) ? reason_not_rdma(e.trace.NotRdma) : NULL;
     if (e.rdma)
         add_warnings(&e);
+    if (e.rdma && SUCCEEDED(e.result.Status))
+        find_origins(&e);
     if (console_json)
         print_json(&e);
     else

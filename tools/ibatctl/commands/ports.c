@@ -14,9 +14,7 @@ void ports_describe(struct record *record, const void *rows, size_t index)
 
     record_text(record, "interface", "PORT", adapter ? adapter->name : NULL);
     record_show_as(record, "%s port %s ==> %s (%s)",
-                   identity->CaGuid && !IBAT_ID_IS_MADE_UP(identity->CaGuid)
-                       ? guid_text(identity->CaGuid).text
-                       : "-",
+                   hardware_guid_text(identity->CaGuid) ? guid_text(identity->CaGuid).text : "-",
                    identity->PortNum ? text_of("%d", identity->PortNum) : "-",
                    adapter ? adapter->name : "-", rdma->State.Up ? "Up" : "Down");
     record_number(record, "interface_index", NULL, adapter ? adapter->index : 0);

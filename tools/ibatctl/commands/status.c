@@ -6,6 +6,8 @@
 #include "commands/peers.h"
 #include "commands/ports.h"
 #include "output/prometheus.h"
+#include "system/key_values.h"
+#include "system/network_direct.h"
 #include "system/saved.h"
 #include "commands/service.h"
 
@@ -60,6 +62,39 @@ static const char *sa_text(enum sa_state state)
     return state == SA_NOT_ASKED ? NULL : state == SA_ANSWERS ? "answers" : "silent";
 }
 
+static const char *age_text(uint32_t seconds)
+{
+    if (seconds < 2 * 3600)
+        return text_of("%u minute%s", seconds / 60, plural(seconds / 60));
+    return seconds < 2 * 86400 ? text_of("%u hours", seconds / 3600)
+                               : text_of("%u days", seconds / 86400);
+}
+
+static void print_listings(void)
+{
+    size_t count;
+    struct saved_listing *listings = saved_listings(&count);
+
+    json_open("listings", '[');
+    for (const struct saved_listing *each = listings; each < listings + count; each++) {
+        uint32_t now = saved_now(), age = now - min(each->loaded_at, now);
+        struct record *record = record_start();
+
+        record_number(record, "listing", NULL, each->number);
+        record_number(record, "ports", NULL, each->port_count);
+        record_number(record, "age_seconds", NULL, age);
+        record_null_if(record, !each->loaded_at);
+        json_object(NULL, record);
+        if (!console_json)
+            console_line(stdout, "Listing %u: %zu port%s, loaded %s", each->number,
+                         each->port_count, plural(each->port_count),
+                         each->loaded_at ? text_of("%s ago", age_text(age))
+                                         : "by an earlier release");
+    }
+    json_close(']');
+    free(listings);
+}
+
 /* ---- JSON ---- */
 
 static void describe_port_fully(struct record *record, const void *health, size_t index)
@@ -72,39 +107,33 @@ static void describe_port_fully(struct record *record, const void *health, size_
     record_number(record, "capabilities", NULL, rdma->Identity.Capabilities);
 }
 
-static void describe_finding(struct record *record, const struct finding *finding, const char *key)
+static void describe_address(struct record *record, const void *rows, size_t index)
 {
-    record_text(record, key, NULL, finding->kind);
-    record_text(record, "interface", NULL, finding->interface);
-    record_text(record, "message", NULL, finding->message);
-    record_text(record, "cure", NULL, finding->cure);
+    const IBAT_LOCAL_ADDRESS *address = (const IBAT_LOCAL_ADDRESS *)rows + index;
+
+    ports_describe_address(record, rows, index);
+    network_direct_describe(record, machine_interface(address->InterfaceId), &address->Ip);
 }
 
-static void describe_problem(struct record *record, const void *rows, size_t index)
+static void print_adapters_json(void)
 {
-    describe_finding(record, (const struct finding *)rows + index, "error");
-}
+    const struct machine *machine = machine_get();
 
-static void describe_warning(struct record *record, const void *rows, size_t index)
-{
-    describe_finding(record, (const struct finding *)rows + index, "warning");
-}
+    json_open("adapters", '[');
+    for (size_t i = 0; i < machine->adapter_count; i++) {
+        const struct adapter *adapter = &machine->adapters[i];
+        struct record *record = record_start();
 
-static void describe_adapter(struct record *record, const void *rows, size_t index)
-{
-    const struct adapter *adapter = (const struct adapter *)rows + index;
-
-    record_text(record, "interface", NULL, adapter->name);
-    record_number(record, "interface_index", NULL, adapter->index);
-    record_text(record, "guid", NULL, adapter->guid);
-    record_text(record, "mac", NULL, mac_text(adapter->mac).text);
-}
-
-static void print_object(const char *key, const struct record *record)
-{
-    json_open(key, '{');
-    json_fields(record);
-    json_close('}');
+        record_text(record, "interface", NULL, adapter->name);
+        record_number(record, "interface_index", NULL, adapter->index);
+        record_text(record, "guid", NULL, adapter->guid);
+        record_text(record, "mac", NULL, mac_text(adapter->mac).text);
+        json_open(NULL, '{');
+        json_fields(record);
+        key_values_print(adapter);
+        json_close('}');
+    }
+    json_close(']');
 }
 
 static void print_host_json(const struct health *health, const struct versions *versions)
@@ -126,7 +155,7 @@ static void print_host_json(const struct health *health, const struct versions *
     record_text(record, "windows", NULL, versions->windows);
     record_number(record, "device", NULL, device_info()->NewestVersion);
     record_null_if(record, !device_is_running());
-    print_object("versions", record);
+    json_object("versions", record);
 }
 
 static void print_json(const struct health *health, const struct versions *versions)
@@ -137,22 +166,24 @@ static void print_json(const struct health *health, const struct versions *versi
 
     json_open(NULL, '{');
     print_host_json(health, versions);
-    record_print_table("problems", health->problems.list, health->problems.count, describe_problem);
-    record_print_table("warnings", health->warnings.list, health->warnings.count, describe_warning);
+    findings_print_problems(&health->problems);
+    findings_print_warnings(&health->warnings);
     record_print_table("ports", health, machine->topology->InterfaceCount, describe_port_fully);
     record_print_table("addresses", machine->addresses, machine->topology->AddressCount,
-                       ports_describe_address);
+                       describe_address);
+    network_direct_print_providers(NULL);
     record_print_table("gids", machine->gids, machine->topology->GidCount, ports_describe_gid);
-    record_print_table("adapters", machine->adapters, machine->adapter_count, describe_adapter);
+    print_adapters_json();
+    print_listings();
     config_describe(record = record_start());
-    print_object("settings", record);
+    json_object("settings", record);
     record = record_start();
     record_number(record, "attached", NULL, saved->port_count);
     record_number(record, "mappings", NULL, saved->mapping_count);
     record_number(record, "listed", NULL, saved->listed_count);
-    print_object("saved", record);
+    json_object("saved", record);
     peers_describe_counters(record = record_start());
-    print_object("counters", record);
+    json_object("counters", record);
     json_close('}');
 }
 
@@ -182,15 +213,6 @@ static void describe_port_briefly(struct record *record, const void *health, siz
         record_show_as(record, "%s and %zu more", ip_text(&first->Ip).text, count - 1);
 }
 
-static void print_findings(const char *label, const struct findings *findings)
-{
-    for (size_t i = 0; i < findings->count; i++) {
-        console_line(stdout, "%s: %s", label, findings->list[i].message);
-        if (findings->list[i].cure)
-            console_line(stdout, "  Cure: %s", findings->list[i].cure);
-    }
-}
-
 static void print_text(const struct health *health, const struct versions *versions)
 {
     const struct saved_data *saved = saved_peek();
@@ -205,15 +227,18 @@ static void print_text(const struct health *health, const struct versions *versi
                      saved->port_count, plural(saved->port_count), saved->mapping_count,
                      plural(saved->mapping_count), saved->listed_count,
                      plural(saved->listed_count));
+    print_listings();
     if (count) {
         putchar('\n');
         record_print_table(NULL, health, count, describe_port_briefly);
     }
     putchar('\n');
-    print_findings("Problem", &health->problems);
-    print_findings("Warning", &health->warnings);
+    network_direct_print_providers(NULL);
+    findings_print_problems(&health->problems);
+    findings_print_warnings(&health->warnings);
     if (!health->problems.count)
-        console_line(stdout, "Nothing is wrong.");
+        console_line(stdout, "Nothing is wrong%s.",
+                     health->warnings.count ? " with IBAT itself" : "");
 }
 
 int command_status(const struct arguments *arguments)

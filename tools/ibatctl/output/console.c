@@ -9,6 +9,8 @@ enum {
 };
 
 bool console_json;
+static char **warnings;
+static size_t warning_count;
 static bool stdout_is_terminal;
 static bool stderr_is_terminal;
 
@@ -32,13 +34,10 @@ static bool is_terminal(FILE *stream)
     return stream == stdout ? stdout_is_terminal : stderr_is_terminal;
 }
 
-/* No byte gives more than one unit, so a line always fits. */
-static int widen_line(const char *text, wchar_t wide[CONSOLE_MAX_LINE])
+/* No byte gives more than one unit, so up to a line always fits. */
+static int widen(const char *text, size_t size, wchar_t wide[CONSOLE_MAX_LINE])
 {
-    size_t length = strlen(text);
-
-    return MultiByteToWideChar(CP_UTF8, 0, text, (int)min(length, CONSOLE_MAX_LINE), wide,
-                               CONSOLE_MAX_LINE);
+    return MultiByteToWideChar(CP_UTF8, 0, text, (int)size, wide, CONSOLE_MAX_LINE);
 }
 
 /* C0, DEL and C1, and the marks that reverse the direction of what follows. */
@@ -73,7 +72,7 @@ void console_line(FILE *stream, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    for (int i = 0, length = widen_line(text, wide); i < length; i++) {
+    for (int i = 0, length = widen(text, strlen(text), wide); i < length; i++) {
         if (is_control(wide[i]))
             used += swprintf(safe + used, 7, wide[i] > 0xff ? L"\\u%04x" : L"\\x%02x", wide[i]);
         else
@@ -103,26 +102,26 @@ void console_progress(const char *activity, size_t done, size_t total)
     WriteConsoleA(handle_of(stderr), line, (DWORD)strlen(line), &written, NULL);
 }
 
-static void print_json_string(const wchar_t *wide, size_t length)
-{
-    putchar('"');
-    for (size_t i = 0; i < length; i++) {
-        if (wide[i] == '"' || wide[i] == '\\')
-            putchar('\\');
-        if (wide[i] < 0x20 || wide[i] >= 0x7f)
-            printf("\\u%04x", wide[i]);
-        else
-            putchar(wide[i]);
-    }
-    putchar('"');
-}
-
+/* Allocates nothing, since it also reports that memory has run out. */
 void console_json_string(const char *text)
 {
-    wchar_t *wide = wide_from_utf8(text);
+    wchar_t wide[CONSOLE_MAX_LINE];
 
-    print_json_string(wide, wcslen(wide));
-    free(wide);
+    putchar('"');
+    for (size_t left = strlen(text), size; left; text += size, left -= size) {
+        size = min(left, CONSOLE_MAX_LINE);
+        while (size > CONSOLE_MAX_LINE - 4 && (text[size] & 0xc0) == 0x80) /* within a character */
+            size--;
+        for (int i = 0, length = widen(text, size, wide); i < length; i++) {
+            if (wide[i] == '"' || wide[i] == '\\')
+                putchar('\\');
+            if (wide[i] < 0x20 || wide[i] >= 0x7f)
+                printf("\\u%04x", wide[i]);
+            else
+                putchar(wide[i]);
+        }
+    }
+    putchar('"');
 }
 
 void warn(const char *format, ...)
@@ -134,6 +133,21 @@ void warn(const char *format, ...)
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
     console_line(stderr, "ibatctl: warning: %s", message);
+    if (console_json)
+        APPEND(warnings, warning_count) = text_of("%s", message);
+}
+
+bool console_json_warnings(const char *before, const char *after)
+{
+    size_t count = warning_count;
+
+    for (size_t i = 0; i < count; i++) {
+        printf("%s{\"warning\": \"notice\", \"message\": ", i ? ", " : before);
+        console_json_string(warnings[i]);
+        printf("}%s", i + 1 == count ? after : "");
+    }
+    warning_count = 0;
+    return count;
 }
 
 struct notation time_text(void)
@@ -149,7 +163,6 @@ struct notation time_text(void)
 
 void fail(enum exit_code code, const char *error, const char *format, ...)
 {
-    wchar_t wide[CONSOLE_MAX_LINE]; /* not allocated, since memory may have run out */
     char message[CONSOLE_MAX_LINE];
     va_list arguments;
 
@@ -158,7 +171,8 @@ void fail(enum exit_code code, const char *error, const char *format, ...)
     va_end(arguments);
     if (console_json) {
         printf("{\"error\": \"%s\", \"message\": ", error);
-        print_json_string(wide, widen_line(message, wide));
+        console_json_string(message);
+        console_json_warnings(", \"warnings\": [", "]");
         puts("}");
     } else {
         console_line(stderr, "ibatctl: %s", message);

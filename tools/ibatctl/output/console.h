@@ -40,8 +40,12 @@ _Noreturn void fail(enum exit_code code, const char *error, const char *format, 
 _Noreturn void fail_system(DWORD error, const char *action, ...) PRINTF_LIKE(2);
 const char *system_words(DWORD error);
 
-/* On standard error, also with --json. */
+/* On standard error. With --json it is also kept for the "warnings" of the command's object. */
 void warn(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints the kept warnings as objects with commas between, and forgets them. If there are any, it
+ * puts the two texts around them and returns true. */
+bool console_json_warnings(const char *before, const char *after);
 
 static inline const char *plural(size_t count)
 {

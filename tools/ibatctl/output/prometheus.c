@@ -38,8 +38,7 @@ static void print_port(const char *name, const IBAT_INTERFACE *rdma, bool value)
 {
     printf("ibat_%s", name);
     print_label('{', "interface", machine_name(rdma));
-    print_label(',', "port_guid",
-                rdma->Identity.PortGuid ? guid_text(rdma->Identity.PortGuid).text : NULL);
+    print_label(',', "port_guid", hardware_guid_text(rdma->Identity.PortGuid));
     print_label(',', "partition",
                 rdma->Identity.Partition ? text_of("0x%04x", swap16(rdma->Identity.Partition))
                                          : NULL);
@@ -74,16 +73,11 @@ static void print_findings(const char *name, const char *help, const struct find
     declare(name, "gauge", help);
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->list[i];
-        size_t count = 0, first = i;
+        size_t count = 0;
 
-        for (size_t k = 0; k < findings->count; k++) {
-            if (strcmp(findings->list[k].kind, finding->kind) != 0 ||
-                findings->list[k].interface != finding->interface)
-                continue;
-            first = min(first, k);
-            count++;
-        }
-        if (first != i)
+        for (size_t k = i; k < findings->count; k++)
+            count += findings_find(findings, &findings->list[k]) == finding;
+        if (!count)
             continue;
         printf("ibat_%s", name);
         print_label('{', "kind", finding->kind);
@@ -118,7 +112,7 @@ static void print_all(const struct health *health, const struct versions *versio
     print_findings("warnings", "What ibatctl status warned of.", &health->warnings);
     print_ports(health);
     print_gauge("saved_mappings", "Saved static mappings.", saved_peek()->mapping_count);
-    print_gauge("saved_listed_ports", "Ports of the saved fabric listing.",
+    print_gauge("saved_listed_ports", "Ports of the saved fabric listings.",
                 saved_peek()->listed_count);
     print_gauge("driver_running", "Whether ibat.sys is running.", device_is_running());
     if (device_is_running())

@@ -61,10 +61,14 @@ void record_pkey(struct record *record, const char *label, uint16_t pkey)
     record_null_if(record, !pkey);
 }
 
+const char *hardware_guid_text(uint64_t guid)
+{
+    return guid && !IBAT_ID_IS_MADE_UP(guid) ? text_of("%s", guid_text(guid).text) : NULL;
+}
+
 void record_guid(struct record *record, const char *key, const char *label, uint64_t guid)
 {
-    record_text(record, key, label,
-                guid && !IBAT_ID_IS_MADE_UP(guid) ? guid_text(guid).text : NULL);
+    record_text(record, key, label, hardware_guid_text(guid));
 }
 
 void record_index(struct record *record, const char *key, const char *label, uint16_t index)
@@ -115,7 +119,7 @@ void json_open(const char *key, char bracket)
     json_member(key);
     putchar(bracket);
     json_depth++;
-    json_needs_comma = false;
+    json_needs_comma = key && strcmp(key, "warnings") == 0 && console_json_warnings("", "");
 }
 
 void json_fields(const struct record *record)
@@ -145,19 +149,26 @@ void json_close(char bracket)
 {
     if (!console_json)
         return;
+    if (json_depth == 1 && bracket == '}')
+        console_json_warnings(json_needs_comma ? ", \"warnings\": [" : "\"warnings\": [", "]");
     putchar(bracket);
     json_needs_comma = --json_depth > 0;
     if (!json_depth)
         putchar('\n');
 }
 
+void json_object(const char *key, const struct record *record)
+{
+    json_open(key, '{');
+    json_fields(record);
+    json_close('}');
+}
+
 void record_print(const struct record *record)
 {
     size_t width = 0;
 
-    json_open(NULL, '{');
-    json_fields(record);
-    json_close('}');
+    json_object(NULL, record);
     if (console_json)
         return;
     for (size_t i = 0; i < record->count; i++) {

@@ -31,6 +31,9 @@ void record_tenths(struct record *record, const char *key, const char *label, un
 void record_flag(struct record *record, const char *key, const char *label, bool flag);
 void record_vlan(struct record *record, const char *label, uint16_t vlan);
 
+/* NULL for 0, and for an id that IBAT has made up, which is not the hardware's GUID. */
+const char *hardware_guid_text(uint64_t guid);
+
 /* These are null for the value that means unknown. */
 void record_guid(struct record *record, const char *key, const char *label, uint64_t guid);
 void record_index(struct record *record, const char *key, const char *label, uint16_t index);
@@ -56,6 +59,7 @@ void record_print_table(const char *key, const void *rows, size_t count,
 /* For output that nests; they do nothing without --json. key is NULL outside an object. */
 void json_open(const char *key, char bracket);
 void json_fields(const struct record *record);
+void json_object(const char *key, const struct record *record);
 void json_text(const char *key, const char *text); /* of any length */
 void json_close(char bracket);
 

@@ -4,14 +4,10 @@
 
 #include "commands/peers.h"
 #include "output/reasons.h"
+#include "system/network_direct.h"
 #include "system/sa.h"
 #include "system/saved.h"
 #include "commands/service.h"
-
-void health_add(struct findings *findings, struct finding finding)
-{
-    APPEND(findings->list, findings->count) = finding;
-}
 
 /* Partitions and VLANs share a port, and a bond's ports share an adapter. */
 static bool are_one_way_out(const IBAT_INTERFACE *a, const IBAT_INTERFACE *b)
@@ -22,8 +18,9 @@ static bool are_one_way_out(const IBAT_INTERFACE *a, const IBAT_INTERFACE *b)
 
 static const char *name_of(const IBAT_INTERFACE *rdma)
 {
-    return machine_name(rdma) ? machine_name(rdma)
-                              : text_of("port %s", guid_text(rdma->Identity.PortGuid).text);
+    const char *guid = hardware_guid_text(rdma->Identity.PortGuid);
+
+    return machine_name(rdma) ? machine_name(rdma) : guid ? text_of("port %s", guid) : "A port";
 }
 
 bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,
@@ -38,28 +35,47 @@ bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFAC
         if (are_one_way_out(rdma, other) || !other->State.Up ||
             !machine_subnet_holds(address, source))
             continue;
-        health_add(warnings, (struct finding){"shared_subnet", machine_name(rdma),
-                                              text_of("Two ports are in one subnet: %s (%s) and %s "
-                                                      "(%s). With no source given the metric "
-                                                      "picks one, and peers may answer the other. "
-                                                      "Name the source, or use two subnets.",
-                                                      name_of(rdma), ip_text(source).text,
-                                                      name_of(other), ip_text(&address->Ip).text),
-                                              NULL});
+        findings_add(warnings,
+                     (struct finding){"shared_subnet", machine_name(rdma),
+                                      text_of("Two ports are in one subnet: %s (%s) and %s "
+                                              "(%s). With no source given the metric "
+                                              "picks one, and peers may answer the other. "
+                                              "Name the source, or use two subnets.",
+                                              name_of(rdma), ip_text(source).text, name_of(other),
+                                              ip_text(&address->Ip).text),
+                                      NULL});
         return true;
     }
     return false;
 }
 
-/* A lookup from an adapter's address to itself sends nothing, and its trace has the reason. */
-static void find_unused_adapters(struct findings *findings)
+static struct finding finding_of(const IBAT_RESULT *result, const char *interface)
+{
+    char sentence[IBAT_MAX_SENTENCE];
+
+    IbatDescribe(result->Status, result, sentence, sizeof(sentence));
+    return (struct finding){reason_name(result->Reason), interface, text_of("%s", sentence),
+                            reason_cure(result->Reason)};
+}
+
+/* The adapter is meant for RDMA, but what is known of it does not agree. */
+static bool is_contradiction(uint32_t reason)
+{
+    return reason == IBAT_REASON_BAD_KEY_VALUE || reason == IBAT_REASON_KEY_CONTRADICTS ||
+           reason == IBAT_REASON_PORT_NOT_LISTED || reason == IBAT_REASON_PORT_AMBIGUOUS ||
+           reason == IBAT_REASON_WRONG_GUID || reason == IBAT_REASON_UNKNOWN_PKEY ||
+           reason == IBAT_REASON_DEVICE_PKEY;
+}
+
+/* A lookup from an adapter's address to itself sends nothing, and says why it cannot be used. */
+static void examine_adapters(struct findings *problems, struct findings *warnings)
 {
     const struct machine *machine = machine_get();
 
     for (const struct adapter *a = machine->adapters;
          a < machine->adapters + machine->adapter_count; a++) {
         IBAT_TRACE trace = {0};
-        IBAT_OPTIONS options = {.Size = sizeof(options), .TimeoutMs = 1, .Trace = &trace};
+        IBAT_OPTIONS options = {.Size = sizeof(options), .Trace = &trace};
         IBAT_RESULT result = {.Size = sizeof(result)};
         const struct not_rdma *why;
         SOCKADDR_INET own;
@@ -69,10 +85,12 @@ static void find_unused_adapters(struct findings *findings)
         own = sockaddr_make(&a->addresses[0].address.Ip, a->addresses[0].address.ScopeId);
         IbatResolveEx((SOCKADDR *)&own, (SOCKADDR *)&own, &options, &result);
         why = reason_not_rdma(trace.NotRdma);
-        if (why)
-            health_add(findings,
-                       (struct finding){why->name, a->name, text_of("%s %s.", a->name, why->cause),
-                                        why->cure});
+        if (is_contradiction(result.Reason))
+            findings_add(problems, finding_of(&result, a->name));
+        else if (why)
+            findings_add(warnings,
+                         (struct finding){why->name, a->name,
+                                          text_of("%s %s.", a->name, why->cause), why->cure});
     }
 }
 
@@ -80,13 +98,12 @@ static struct finding why_no_back_end(HRESULT status)
 {
     IBAT_RESULT result = {
         .Size = sizeof(result), .Status = status, .Reason = reason_of_status(status)};
-    char sentence[IBAT_MAX_SENTENCE];
 
     if (status == IBAT_E_BAD_DATA && saved_peek()->damage)
         return (struct finding){reason_name(result.Reason), NULL, saved_peek()->damage, NULL};
-    IbatDescribe(status, &result, sentence, sizeof(sentence));
-    return (struct finding){reason_name(result.Reason), NULL, text_of("%s", sentence),
-                            reason_cure(result.Reason)};
+    if (status == IBAT_E_BUSY && saved_peek()->damage)
+        result.Reason = IBAT_REASON_SAVED_DATA_BUSY;
+    return finding_of(&result, NULL);
 }
 
 const struct machine *health_require_back_end(void)
@@ -98,7 +115,8 @@ const struct machine *health_require_back_end(void)
     if (SUCCEEDED(machine->status))
         return machine;
     why = why_no_back_end(machine->status);
-    find_unused_adapters(&unused);
+    if (machine->status == IBAT_E_NO_DRIVER)
+        examine_adapters(&unused, &unused);
     for (size_t i = 0; i < unused.count; i++) {
         why.message = text_of("%s %s %s", why.message, unused.list[i].message, unused.list[i].cure);
         why.cure = NULL;
@@ -113,9 +131,9 @@ const struct machine *health_require_back_end(void)
 static void add_problem(struct health *health, const IBAT_INTERFACE *rdma, const char *kind,
                         const char *predicate, const char *cure)
 {
-    health_add(&health->problems,
-               (struct finding){kind, machine_name(rdma),
-                                text_of("%s %s.", name_of(rdma), predicate), cure});
+    findings_add(&health->problems,
+                 (struct finding){kind, machine_name(rdma),
+                                  text_of("%s %s.", name_of(rdma), predicate), cure});
 }
 
 static bool has_address(const IBAT_INTERFACE *rdma)
@@ -145,17 +163,23 @@ static bool has_active_leg(const IBAT_INTERFACE *rdma)
 static void examine_attached(struct health *health, const IBAT_INTERFACE *rdma)
 {
     const struct saved_data *saved = saved_peek();
+    const struct adapter *adapter = machine_adapter(rdma);
+    const struct saved_port *port = adapter ? saved_port_of(adapter->guid) : NULL;
 
-    if (!saved->listed_count && !saved->mapping_count && !peers_counters().Mappings)
-        add_problem(
-            health, rdma, "no_peers", "is attached, but nothing names its peers",
-            "Load the output of ibnetdiscover, or a hosts file, with ibatctl load --persistent.");
-    else if (saved->listed_count &&
-             !bsearch(&rdma->Identity.PortGuid, saved->listed, saved->listed_count,
-                      sizeof(*saved->listed), compare_listed_guids))
+    if (!port)
+        return;
+    if (!saved->listed_count && !saved->mapping_count)
+        add_problem(health, rdma, "no_peers", "is attached, but nothing names its peers",
+                    "Load the output of ibnetdiscover, or a hosts file, with ibatctl load.");
+    else if (saved->listed_count && !interface_is(rdma, IBAT_INTERFACE_LISTED))
         add_problem(health, rdma, "port_not_listed",
-                    "is attached with a GUID that the fabric listing lacks",
+                    "is attached with a GUID that no fabric listing has",
                     "Check the GUID in ibatctl ports, or load a new listing.");
+    else if (port->has_static_paths && !rdma->State.Lid)
+        add_problem(health, rdma, "no_lid",
+                    "is attached with static paths, but its LID is unset, is listed twice or "
+                    "contradicts --lid, so it has no path",
+                    "Load a new listing, or attach it with the right --lid.");
 }
 
 /* For the broadcast group, since the driver builds a port's path to itself. Any answer will do. */
@@ -192,10 +216,7 @@ static enum sa_state examine_port(struct health *health, const IBAT_INTERFACE *r
                     reason_cure(IBAT_REASON_NO_PKEY));
         return SA_NOT_ASKED;
     }
-    if (interface_is(rdma, IBAT_INTERFACE_DECLARED) && !machine_adapter(rdma))
-        add_problem(health, rdma, "interface_missing", "is attached to an interface that has gone",
-                    "Run ibatctl detach with the port's GUID.");
-    else if (!has_address(rdma))
+    if (!has_address(rdma))
         add_problem(health, rdma, "no_address", "has no IP address", "Give it one, or disable it.");
     else if (!is_infiniband && !has_active_leg(rdma))
         add_problem(health, rdma, reason_name(IBAT_REASON_NO_GID_YET),
@@ -214,26 +235,26 @@ static void examine_back_ends(struct health *health)
     const struct saved_data *saved = saved_peek();
 
     if (FAILED(machine->status))
-        health_add(&health->problems, why_no_back_end(machine->status));
-    else if (!machine->topology->InterfaceCount)
-        health_add(&health->problems,
-                   (struct finding){"no_interface", NULL,
-                                    "ibat.sys is running, but no RDMA interface is known.",
-                                    "Enable the adapter that has hooks, or see ibatctl attach."});
+        findings_add(&health->problems, why_no_back_end(machine->status));
+    else if (!machine->topology->InterfaceCount && !health->problems.count && device_is_running())
+        findings_add(&health->problems,
+                     (struct finding){"no_interface", NULL,
+                                      "ibat.sys is running, but no RDMA interface is known.",
+                                      "Enable the adapter that has hooks, or see ibatctl attach."});
     if (service_is_installed() && !device_is_running())
-        health_add(
+        findings_add(
             &health->problems,
             (struct finding){"driver_stopped", NULL,
                              "ibat.sys is installed, but is not running or is of another release.",
                              "As an administrator, run ibatctl install or ibatctl uninstall."});
     for (size_t i = 0; i < saved->port_count; i++) {
         if (!machine_adapter_with_guid(saved->ports[i].adapter))
-            health_add(
+            findings_add(
                 &health->problems,
                 (struct finding){"interface_missing", NULL,
                                  text_of("The attached interface %.38s is disabled or has gone.",
                                          saved->ports[i].adapter),
-                                 "Enable it, or give that name to ibatctl detach --persistent."});
+                                 "Enable it, or give that name to ibatctl detach."});
     }
 }
 
@@ -248,7 +269,7 @@ static void warn_of_contested_addresses(struct findings *warnings)
             first = &neighbours[i];
     }
     if (first)
-        health_add(
+        findings_add(
             warnings,
             (struct finding){
                 "contested_address", machine_name(machine_interface(first->InterfaceId)),
@@ -265,10 +286,12 @@ struct health health_examine(void)
     struct health health = {
         .sa = reallocate(NULL, machine->topology->InterfaceCount, sizeof(*health.sa))};
 
+    if (!saved_peek()->damage)
+        examine_adapters(&health.problems, &health.warnings);
     examine_back_ends(&health);
     for (size_t i = 0; i < machine->topology->InterfaceCount; i++)
         health.sa[i] = examine_port(&health, &machine->interfaces[i]);
-    find_unused_adapters(&health.warnings);
+    network_direct_examine(&health.warnings, NULL);
     warn_of_contested_addresses(&health.warnings);
     for (size_t i = 0; i < machine->topology->AddressCount; i++) {
         const IBAT_INTERFACE *rdma = machine_interface(machine->addresses[i].InterfaceId);

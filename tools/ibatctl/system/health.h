@@ -2,19 +2,8 @@
 #ifndef IBATCTL_HEALTH_H
 #define IBATCTL_HEALTH_H
 
+#include "output/findings.h"
 #include "system/machine.h"
-
-struct finding {
-    const char *kind;      /* one word, for scripts */
-    const char *interface; /* or NULL */
-    const char *message;
-    const char *cure; /* NULL if the message has it */
-};
-
-struct findings {
-    size_t count;
-    struct finding *list;
-};
 
 enum sa_state {
     SA_NOT_ASKED,
@@ -32,8 +21,6 @@ struct health health_examine(void);
 
 /* Exits unless a back end works, and then says all that would make one work. */
 const struct machine *health_require_back_end(void);
-
-void health_add(struct findings *findings, struct finding finding);
 
 /* Adds a warning if an address of another port that is up has this one in its subnet. */
 bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,

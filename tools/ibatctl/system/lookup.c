@@ -84,6 +84,13 @@ static IBAT_PEER pair_at(const struct host *sources, const struct host *destinat
     return pair;
 }
 
+bool lookup_is_routed_elsewhere(const SOCKADDR_INET *destination)
+{
+    SOCKADDR_INET source;
+
+    return IbatBestLocalAddress((const SOCKADDR *)destination, &source) == IBAT_E_NO_ROUTE;
+}
+
 /* Subnets are tried first because a route that fails costs a reading of the IP stack's tables. */
 IBAT_PEER lookup_choose(const struct lookup *lookup, const struct host *destinations)
 {
@@ -97,7 +104,8 @@ IBAT_PEER lookup_choose(const struct lookup *lookup, const struct host *destinat
 
         if ((!lookup_source(&pair) ||
              (from && pair.Source.si_family == pair.Destination.si_family)) &&
-            is_on_link(from, &pair.Destination))
+            is_on_link(from, &pair.Destination) &&
+            (pairs == 1 || !lookup_is_routed_elsewhere(&pair.Destination)))
             return pair;
     }
     for (size_t i = 0; i < pairs; i++) {

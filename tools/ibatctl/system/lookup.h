@@ -22,6 +22,9 @@ void lookup_prepare(struct lookup *lookup, const struct arguments *arguments, co
 /* Of the addresses that two names have, picks a pair that RDMA can join, if there is one. */
 IBAT_PEER lookup_choose(const struct lookup *lookup, const struct host *destinations);
 
+/* Whether the best route is none that RDMA can follow, as inside a wide netmask it may be. */
+bool lookup_is_routed_elsewhere(const SOCKADDR_INET *destination);
+
 static inline const SOCKADDR *lookup_source(const IBAT_PEER *peer)
 {
     return peer->Source.si_family ? (const SOCKADDR *)&peer->Source : NULL;

@@ -1,7 +1,9 @@
 #include "system/rails.h"
 
+#include <iphlpapi.h>
 #include <stdlib.h>
 
+#include "base/declared.h"
 #include "commands/mappings.h"
 #include "commands/peers.h"
 #include "system/sa.h"
@@ -12,29 +14,11 @@ enum {
     RIVAL_MS = 250         /* for a second owner of an address to answer too */
 };
 
-/* What is learnt of a rail, besides its query's result. */
-struct facts {
-    const struct host *host;
-    const IBAT_INTERFACE *rdma;
-    const IBAT_MAPPING *mapping;
-    const IBAT_NEIGHBOUR *neighbour;
-    bool is_off_link; /* no local subnet has the address, which may be of another network */
-    bool is_unasked;  /* the answer is the mapping's alone */
-    bool is_contested;
-    uint32_t sa_state;
-    /* Where the SA has no path: whether the peer's port is in the subnet at all. */
-    enum {
-        MAYBE_IN_SUBNET,
-        IN_SUBNET,
-        NOT_IN_SUBNET
-    } presence;
-};
-
 struct check {
     const struct lookup *lookup;
     size_t count;
-    struct query *queries;
-    struct facts *facts;
+    struct query *queries; /* one for each rail */
+    struct rail *rails;
 };
 
 /* ---- Finding the rails ---- */
@@ -45,7 +29,7 @@ static void add_rail(struct check *check, const struct host *host, IBAT_PEER pee
 
     APPEND(check->queries, count) =
         (struct query){.peer = peer, .flags = IBAT_CHECK, .is_due = host->count};
-    APPEND(check->facts, check->count) = (struct facts){.host = host, .is_off_link = is_off_link};
+    APPEND(check->rails, check->count) = (struct rail){.host = host, .is_off_link = is_off_link};
 }
 
 static bool may_be_source(const struct host *sources, const IBAT_IP *ip)
@@ -69,12 +53,16 @@ static void add_rails_to(struct check *check, const struct host *host, SOCKADDR_
 
     for (size_t i = 0; i < machine->topology->AddressCount && count < ARRAYSIZE(used); i++) {
         const IBAT_LOCAL_ADDRESS *local = &machine->addresses[i];
+        const IBAT_INTERFACE *rdma = machine_interface(local->InterfaceId);
         size_t at = 0;
 
         if (!machine_subnet_holds(local, &ip) ||
             !may_be_source(&check->lookup->sources, &local->Ip))
             continue;
-        used[count] = machine_adapter(machine_interface(local->InterfaceId));
+        /* The routes of a port that is down may have gone, but its rail is still to fail. */
+        if (rdma->State.Up && lookup_is_routed_elsewhere(address))
+            return;
+        used[count] = machine_adapter(rdma);
         while (used[at] != used[count])
             at++;
         if (at < count)
@@ -89,68 +77,193 @@ static void add_rails_to(struct check *check, const struct host *host, SOCKADDR_
                  true);
 }
 
+/* A host with no rail at all gets one whose failure says why. */
+static void add_rails_of(struct check *check, const struct host *host)
+{
+    size_t before = check->count;
+
+    for (size_t i = 0; i < host->count; i++)
+        add_rails_to(check, host, &host->addresses[i]);
+    if (check->count == before)
+        add_rail(check, host, lookup_choose(check->lookup, host), true);
+}
+
 /* As a host's management address is. */
-static bool is_no_rail(const struct facts *facts, const IBAT_RESULT *result)
+static bool is_no_rail(const struct rail *rail)
 {
-    return facts->is_off_link &&
-           (result->Status == IBAT_E_NO_ROUTE || result->Status == IBAT_E_NOT_RDMA ||
-            result->Status == E_INVALIDARG || result->Status == E_NOTIMPL);
+    HRESULT status = rail->result->Status;
+
+    return rail->is_off_link && (status == IBAT_E_NO_ROUTE || status == IBAT_E_NOT_RDMA ||
+                                 status == E_INVALIDARG || status == E_NOTIMPL);
 }
 
-/* ---- Asking ---- */
-
-static bool cannot_name_peer(uint32_t reason)
+/* Returns how many are left. A host keeps its first address if it has nothing better. */
+static size_t drop_what_is_no_rail(struct rail *rails, size_t count)
 {
-    return reason == IBAT_REASON_IP_GATEWAY || reason == IBAT_REASON_NOT_MAPPED ||
-           reason == IBAT_REASON_NOT_LISTED || reason == IBAT_REASON_AMBIGUOUS_MAC;
+    size_t kept = 0;
+
+    for (size_t next = 0; next < count;) {
+        const struct rail first = rails[next];
+        size_t before = kept;
+
+        for (; next < count && rails[next].host == first.host; next++) {
+            if (!is_no_rail(&rails[next]))
+                rails[kept++] = rails[next];
+        }
+        if (kept == before)
+            rails[kept++] = first;
+    }
+    return kept;
 }
 
-/* An ordinary lookup, for a peer that a mapping alone names, and for paths that no SA gives us. */
-static void ask_back_ends(struct check *check, const IBAT_OPTIONS *options,
-                          const IBAT_MAPPING *mappings, size_t count)
+/* ---- Asking the peers ---- */
+
+static bool is_own(const IBAT_IP *ip)
+{
+    const struct machine *machine = machine_get();
+    bool any = ip_is_loopback(ip);
+
+    for (size_t i = 0; i < machine->topology->AddressCount; i++)
+        any |= ip_equal(&machine->addresses[i].Ip, ip);
+    return any;
+}
+
+/* The IP stack asks nobody for a static entry. Server 2003 has no such call. */
+static void find_static_neighbours(struct check *check, ADDRESS_FAMILY family)
+{
+    DWORD(WINAPI * read_table)(ADDRESS_FAMILY, MIB_IPNET_TABLE2 **);
+    MIB_IPNET_TABLE2 *table;
+
+    *(FARPROC *)&read_table = GetProcAddress(GetModuleHandleW(L"iphlpapi.dll"), "GetIpNetTable2");
+    if (!read_table || read_table(family, &table) != NO_ERROR)
+        return;
+    for (const MIB_IPNET_ROW2 *row = table->Table; row < table->Table + table->NumEntries; row++) {
+        IBAT_IP ip = sockaddr_to_ip(&row->Address);
+
+        for (size_t i = 0; row->State == NlnsPermanent && i < check->count; i++) {
+            struct rail *rail = &check->rails[i];
+            IBAT_IP peer = sockaddr_to_ip(&rail->result->Destination);
+
+            if (rail->asked == ASKED_PEER &&
+                rail->result->InterfaceLuid == row->InterfaceLuid.Value && ip_equal(&ip, &peer))
+                rail->asked = ASKED_NOBODY;
+        }
+    }
+}
+
+static void ask_peers(struct check *check, const IBAT_OPTIONS *options)
+{
+    const struct saved_data *saved = saved_get();
+
+    batch_resolve(check->queries, check->count, options, true);
+    for (size_t i = 0; i < check->count; i++) {
+        struct rail *rail = &check->rails[i];
+        IBAT_RESULT *result = rail->result = &check->queries[i].result;
+        IBAT_IP ip = sockaddr_to_ip(&check->queries[i].peer.Destination);
+        IBAT_IP next_hop = sockaddr_to_ip(&result->NextHop);
+
+        rail->rdma = machine_interface_of(result);
+        if (rail->rdma && rail->rdma->Identity.LinkLayer == IBAT_LINK_INFINIBAND)
+            rail->mapping = mappings_find(saved->mappings, saved->mapping_count, &ip);
+        if (is_own(&ip))
+            rail->asked = ASKED_SELF;
+        else if (result->DestinationGid.s6_addr[0] == 0xff || !ip_is_unicast(&ip))
+            rail->asked = ASKED_NOBODY;
+        else if (result->NextHop.si_family && !ip_equal(&next_hop, &ip))
+            rail->asked = ASKED_GATEWAY;
+    }
+    find_static_neighbours(check, AF_INET);
+    find_static_neighbours(check, AF_INET6);
+}
+
+/* A miniport makes each peer's MAC from its GUID, by the rule that gave the port its own. */
+static bool mac_contradicts_mapping(const struct rail *rail)
+{
+    const struct adapter *adapter = machine_adapter(rail->rdma);
+    const uint8_t *mac = rail->result->DestinationMac;
+    const struct saved *saved = saved_get()->file;
+
+    return interface_is(rail->rdma, IBAT_INTERFACE_DECLARED) && rail->asked == ASKED_PEER &&
+           !bytes_are_zero(mac, IBAT_MAC_LEN) &&
+           declared_guid_fits(saved, rail->rdma->Identity.PortGuid, adapter->mac) &&
+           !declared_guid_fits(saved, rail->mapping->Gid.unicast.interface_id, mac);
+}
+
+bool rails_has_wrong_mapping(const struct rail *rail)
+{
+    const IN6_ADDR *heard = &rail->result->DestinationGid;
+
+    return rail->mapping && rail->result->Reason != IBAT_REASON_NO_ANSWER &&
+           !bytes_are_zero(heard, sizeof(*heard)) &&
+           (memcmp(&rail->mapping->Gid, heard, sizeof(*heard)) != 0 ||
+            mac_contradicts_mapping(rail));
+}
+
+/* An ordinary lookup, for a peer that is mapped behind a gateway, and for a path that comes from a
+ * vendor's device or was declared static. */
+static void ask_back_ends(struct check *check, const IBAT_OPTIONS *options)
 {
     bool wants_path = check->lookup->options.Flags & IBAT_WANT_PATH;
 
     for (size_t i = 0; i < check->count; i++) {
         struct query *query = &check->queries[i];
-        struct facts *facts = &check->facts[i];
-        IBAT_IP ip = sockaddr_to_ip(&query->peer.Destination);
+        const struct rail *rail = &check->rails[i];
 
-        facts->rdma = machine_interface_of(&query->result);
-        if (!facts->rdma || facts->rdma->Identity.LinkLayer != IBAT_LINK_INFINIBAND)
+        if (!rail->rdma || rail->rdma->Identity.LinkLayer != IBAT_LINK_INFINIBAND)
             continue;
-        facts->mapping = mappings_find(mappings, count, &ip);
-        facts->is_unasked = facts->mapping && cannot_name_peer(query->result.Reason);
         query->flags =
-            wants_path && !interface_is(facts->rdma, IBAT_INTERFACE_ASKS_SA) ? IBAT_WANT_PATH : 0;
-        query->is_due = facts->is_unasked ||
-                        (query->flags && SUCCEEDED(query->result.Status) && !facts->mapping);
+            wants_path && !interface_is(rail->rdma, IBAT_INTERFACE_ASKS_SA) ? IBAT_WANT_PATH : 0;
+        query->is_due = SUCCEEDED(query->result.Status)
+                            ? query->flags && !rails_has_wrong_mapping(rail)
+                            : rail->mapping && query->result.Reason == IBAT_REASON_IP_GATEWAY;
     }
     batch_resolve(check->queries, check->count, options, true);
+    for (size_t i = 0; i < check->count; i++)
+        check->rails[i].rdma = machine_interface_of(check->rails[i].result);
+}
+
+/* For the MTU on RoCE, and for a sign of life from a host that the lookup did not ask. */
+static void send_echoes(struct check *check)
+{
+    struct echo *echoes = reallocate(NULL, check->count, sizeof(*echoes));
+    uint32_t timeout = check->lookup->options.TimeoutMs;
+
     for (size_t i = 0; i < check->count; i++) {
-        if (check->facts[i].is_unasked)
-            check->facts[i].rdma = machine_interface_of(&check->queries[i].result);
+        struct rail *rail = &check->rails[i];
+        const IBAT_RESULT *result = rail->result;
+        bool is_due = rail->host->count && SUCCEEDED(result->Status) && rail->asked != ASKED_SELF &&
+                      result->DestinationGid.s6_addr[0] != 0xff &&
+                      (result->LinkLayer == IBAT_LINK_ROCE || rail->asked != ASKED_PEER);
+
+        echoes[i] = (struct echo){.way = is_due ? result : NULL};
+        rail->echo = &echoes[i];
     }
+    echo_test(echoes, check->count,
+              timeout ? timeout : machine_get()->topology->Settings.DeadlineMs);
 }
 
-/* The peer's own, or that which a silent peer is believed to have. NULL if there is none. */
-static const IBAT_GID *gid_for_sa(const struct facts *facts, const IBAT_RESULT *result)
+/* ---- Asking ibat.sys and the SA ---- */
+
+const IBAT_GID *rails_peer_gid(const struct rail *rail)
 {
-    if (SUCCEEDED(result->Status))
-        return result->DestinationGid.s6_addr[0] == 0xff
-                   ? NULL
-                   : (const IBAT_GID *)&result->DestinationGid;
+    const IBAT_RESULT *result = rail->result;
+
     if (result->Reason != IBAT_REASON_NO_ANSWER)
-        return NULL;
-    if (facts->mapping)
-        return &facts->mapping->Gid;
-    return facts->neighbour && !gid_is_zero(&facts->neighbour->Gid) ? &facts->neighbour->Gid : NULL;
+        return (SUCCEEDED(result->Status) || rail->sa_state) &&
+                       result->DestinationGid.s6_addr[0] != 0xff
+                   ? (const IBAT_GID *)&result->DestinationGid
+                   : NULL;
+    if (rail->mapping)
+        return &rail->mapping->Gid;
+    return rail->neighbour && !gid_is_zero(&rail->neighbour->Gid) ? &rail->neighbour->Gid : NULL;
 }
 
-static void take_path(struct facts *facts, IBAT_RESULT *result, const IBAT_PATH_LOOKUP *reply)
+static void take_path(struct rail *rail, const IBAT_PATH_LOOKUP *reply)
 {
-    facts->sa_state = reply->State;
-    facts->presence = reply->Flags & IBAT_PATH_UNKNOWN_GID ? NOT_IN_SUBNET : MAYBE_IN_SUBNET;
+    IBAT_RESULT *result = rail->result;
+
+    rail->sa_state = reply->State;
+    rail->presence = reply->Flags & IBAT_PATH_UNKNOWN_GID ? NOT_IN_SUBNET : MAYBE_IN_SUBNET;
     if (FAILED(result->Status))
         return;
     if (reply->State == IBAT_PATH_FOUND) {
@@ -164,9 +277,9 @@ static void take_path(struct facts *facts, IBAT_RESULT *result, const IBAT_PATH_
     result->Status = reason_status_of(result->Reason);
 }
 
-/* Every port is in the default partition, so a full member of it has a path to any that is there.
- */
-static const IBAT_INTERFACE *witness_for(const IBAT_INTERFACE *rdma)
+/* A full member of the default partition on the same port, or NULL. It has a path to every port
+ * that is in the subnet at all. */
+static const IBAT_INTERFACE *default_partition_of(const IBAT_INTERFACE *rdma)
 {
     const struct machine *machine = machine_get();
 
@@ -183,37 +296,36 @@ static const IBAT_INTERFACE *witness_for(const IBAT_INTERFACE *rdma)
 static void ask_sa(struct check *check, const IBAT_INTERFACE *rdma)
 {
     IBAT_PATH_LOOKUP *requests = reallocate(NULL, check->count, sizeof(*requests));
-    size_t *rails = reallocate(NULL, check->count, sizeof(*rails));
+    struct rail **asked = reallocate(NULL, check->count, sizeof(struct rail *));
     uint32_t timeout = check->lookup->options.TimeoutMs;
-    const IBAT_INTERFACE *witness = witness_for(rdma);
+    const IBAT_INTERFACE *everywhere = default_partition_of(rdma);
     size_t count = 0, denied = 0;
 
     for (size_t i = 0; i < check->count; i++) {
-        const IBAT_GID *gid = gid_for_sa(&check->facts[i], &check->queries[i].result);
+        const IBAT_GID *gid = rails_peer_gid(&check->rails[i]);
 
-        if (check->facts[i].rdma != rdma || !gid)
+        if (check->rails[i].rdma != rdma || !gid)
             continue;
-        rails[count] = i;
+        asked[count] = &check->rails[i];
         requests[count] = (IBAT_PATH_LOOKUP){.InterfaceId = rdma->Id};
         memcpy(&requests[count++].Path.Record.DestinationGid, gid, sizeof(*gid));
     }
     sa_ask(requests, count, timeout ? timeout : SA_SILENCE_MS);
     for (size_t i = 0; i < count; i++) {
-        take_path(&check->facts[rails[i]], &check->queries[rails[i]].result, &requests[i]);
-        if (witness && requests[i].State == IBAT_PATH_NONE) {
-            rails[denied] = rails[i];
+        take_path(asked[i], &requests[i]);
+        if (everywhere && requests[i].State == IBAT_PATH_NONE) {
+            asked[denied] = asked[i];
             requests[denied] = requests[i];
-            requests[denied++].InterfaceId = witness->Id;
+            requests[denied++].InterfaceId = everywhere->Id;
         }
     }
-    if (witness != rdma)
+    if (everywhere != rdma)
         sa_ask(requests, denied, timeout ? timeout : SA_SILENCE_MS);
     for (size_t i = 0; i < denied; i++) {
         if (requests[i].State == IBAT_PATH_FOUND || requests[i].State == IBAT_PATH_NONE)
-            check->facts[rails[i]].presence =
-                requests[i].State == IBAT_PATH_FOUND ? IN_SUBNET : NOT_IN_SUBNET;
+            asked[i]->presence = requests[i].State == IBAT_PATH_FOUND ? IN_SUBNET : NOT_IN_SUBNET;
     }
-    free(rails);
+    free(asked);
     free(requests);
 }
 
@@ -221,25 +333,23 @@ static void ask_sa(struct check *check, const IBAT_INTERFACE *rdma)
 static void find_contested(struct check *check)
 {
     static IBAT_LOOKUP requests[IBAT_MAX_BATCH];
-    static struct facts *asked[IBAT_MAX_BATCH];
-    /* An earlier driver cannot tell a duplicate from a recent move. */
-    uint32_t sign = IBAT_FOUND_DUPLICATE;
+    static struct rail *asked[IBAT_MAX_BATCH];
 
     for (size_t next = 0; next < check->count;) {
         size_t count = 0;
 
         for (; next < check->count && count < IBAT_MAX_BATCH; next++) {
-            if (!interface_has_hooks(check->facts[next].rdma))
+            if (!interface_has_hooks(check->rails[next].rdma))
                 continue;
-            asked[count] = &check->facts[next];
+            asked[count] = &check->rails[next];
             requests[count++] =
-                (IBAT_LOOKUP){.InterfaceId = check->facts[next].rdma->Id,
+                (IBAT_LOOKUP){.InterfaceId = check->rails[next].rdma->Id,
                               .Address = sockaddr_to_ip(&check->queries[next].peer.Destination)};
         }
         if (count)
             device_exchange(IOCTL_IBAT_LOOKUP, requests, count, sizeof(*requests));
         while (count--)
-            asked[count]->is_contested = requests[count].Found & sign;
+            asked[count]->is_contested = requests[count].Found & IBAT_FOUND_DUPLICATE;
     }
 }
 
@@ -249,141 +359,12 @@ static void find_neighbours(struct check *check)
     const IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
 
     for (size_t i = 0; i < check->count; i++) {
-        struct facts *facts = &check->facts[i];
+        struct rail *rail = &check->rails[i];
         IBAT_IP ip = sockaddr_to_ip(&check->queries[i].peer.Destination);
 
-        facts->neighbour =
-            facts->rdma ? peers_find_neighbour(neighbours, count, facts->rdma->Id, &ip) : NULL;
+        rail->neighbour =
+            rail->rdma ? peers_find_neighbour(neighbours, count, rail->rdma->Id, &ip) : NULL;
     }
-}
-
-/* ---- Judging ---- */
-
-static struct finding cause(const char *kind, const char *message, const char *cure)
-{
-    return (struct finding){kind, NULL, message, cure};
-}
-
-/* The SA has answered for the peer's GID. */
-static struct finding diagnose(const struct facts *facts, const IBAT_RESULT *result)
-{
-    const IBAT_GID *gid = result->Reason == IBAT_REASON_NO_PATH
-                              ? (const IBAT_GID *)&result->DestinationGid
-                              : gid_for_sa(facts, result);
-    const char *port =
-        text_of("the port %s of %s", gid_text(gid).text, sockaddr_text(&result->Destination).text);
-    const char *doubt = facts->presence == IN_SUBNET ? "" : " Or that port has no cable.";
-    uint16_t pkey = swap16(facts->rdma->State.PKey);
-
-    if (facts->sa_state == IBAT_PATH_FOUND)
-        return cause(
-            "host_silent", text_of("The SA has a path to %s, but the host does not answer.", port),
-            "Check that its system and its IPoIB interface are up, and have this address.");
-    if (facts->presence == NOT_IN_SUBNET)
-        return cause("no_cable", text_of("The subnet does not have %s.", port),
-                     "Check the host's power, its cable and its switch port.");
-    if (pkey & PKEY_FULL_MEMBER)
-        return cause("other_partition",
-                     text_of("Partition 0x%04x does not have %s.%s", pkey, port, doubt),
-                     "Add that port to the partition in the subnet manager.");
-    return cause(
-        "limited_members",
-        text_of("This port is a limited member of partition 0x%04x, and %s is one too%s.%s",
-                pkey | PKEY_FULL_MEMBER, port, pkey == 0x7fff ? "" : " or is not in it", doubt),
-        "Make one of the two a full member in the subnet manager.");
-}
-
-static struct finding duplicate(const struct facts *facts, const IBAT_RESULT *result)
-{
-    const IBAT_NEIGHBOUR *neighbour = facts->neighbour;
-    bool has_gids = neighbour && !gid_is_zero(&neighbour->RivalGid);
-
-    return cause("duplicate_address",
-                 text_of("Two ports answer for %s%s.", sockaddr_text(&result->Destination).text,
-                         has_gids ? text_of(": %s and %s", gid_text(&neighbour->Gid).text,
-                                            gid_text(&neighbour->RivalGid).text)
-                                  : ""),
-                 "Give one of the two another address.");
-}
-
-static struct finding find_fault(const struct facts *facts, const IBAT_RESULT *result)
-{
-    bool has_spoken = result->Reason != IBAT_REASON_NO_ANSWER &&
-                      !bytes_are_zero(&result->DestinationGid, sizeof(IBAT_GID));
-
-    if (has_spoken && facts->is_contested)
-        return duplicate(facts, result);
-    if (has_spoken && facts->mapping &&
-        memcmp(&facts->mapping->Gid, &result->DestinationGid, sizeof(IBAT_GID)))
-        return cause("wrong_mapping",
-                     text_of("%s is mapped to %s, but answers as %s.",
-                             sockaddr_text(&result->Destination).text,
-                             gid_text(&facts->mapping->Gid).text,
-                             gid_text(&result->DestinationGid).text),
-                     "Correct the mapping with ibatctl load, or remove it with ibatctl unmap.");
-    return (struct finding){0};
-}
-
-static struct finding find_doubt(const struct facts *facts, const IBAT_RESULT *result)
-{
-    IBAT_IP next_hop = sockaddr_to_ip(&result->NextHop);
-    IBAT_IP destination = sockaddr_to_ip(&result->Destination);
-
-    if (facts->is_unasked)
-        return cause("mapping_only",
-                     text_of("%s cannot be asked for its GID, so its mapping was believed.",
-                             ip_text(&destination).text),
-                     NULL);
-    if (result->NextHop.si_family && !ip_equal(&next_hop, &destination))
-        return cause("gateway_only",
-                     text_of("Only the gateway %s was asked, not %s itself.",
-                             ip_text(&next_hop).text, ip_text(&destination).text),
-                     NULL);
-    return (struct finding){0};
-}
-
-static struct rail judge(const struct facts *facts, const IBAT_RESULT *result)
-{
-    struct rail rail = {facts->host, result, NULL, find_fault(facts, result)};
-    char sentence[IBAT_MAX_SENTENCE];
-
-    if (!facts->host->count)
-        return (struct rail){
-            facts->host, NULL, "unknown_host",
-            cause("unknown_host", UNKNOWN_NAME, "Check DNS or the system's hosts file.")};
-    if (rail.finding.kind) {
-        rail.error = rail.finding.kind;
-    } else if (SUCCEEDED(result->Status)) {
-        rail.finding = find_doubt(facts, result);
-    } else if (facts->sa_state == IBAT_PATH_FOUND || facts->sa_state == IBAT_PATH_NONE) {
-        rail.error = reason_name(result->Reason);
-        rail.finding = diagnose(facts, result);
-    } else {
-        rail.error = reason_name(result->Reason);
-        IbatDescribe(result->Status, result, sentence, sizeof(sentence));
-        rail.finding = cause(rail.error, text_of("%s", sentence), reason_cure(result->Reason));
-    }
-    rail.finding.interface = machine_name(facts->rdma);
-    return rail;
-}
-
-/* A host with no rail at all keeps its first address, whose failure says why. */
-static struct rail *judge_all(const struct check *check, size_t *count)
-{
-    struct rail *rails = NULL;
-
-    *count = 0;
-    for (size_t first = 0, i = 0; first < check->count; first = i) {
-        size_t before = *count;
-
-        for (; i < check->count && check->facts[i].host == check->facts[first].host; i++) {
-            if (!is_no_rail(&check->facts[i], &check->queries[i].result))
-                APPEND(rails, *count) = judge(&check->facts[i], &check->queries[i].result);
-        }
-        if (*count == before)
-            APPEND(rails, *count) = judge(&check->facts[first], &check->queries[first].result);
-    }
-    return rails;
 }
 
 struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts, size_t *count)
@@ -392,15 +373,11 @@ struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts,
     struct check check = {.lookup = lookup};
     IBAT_OPTIONS options = lookup->options;
 
-    for (const struct host *host = hosts->list; host < hosts->list + hosts->count; host++) {
-        for (size_t i = 0; i < host->count; i++)
-            add_rails_to(&check, host, &host->addresses[i]);
-        if (!host->count)
-            add_rail(&check, host, (IBAT_PEER){0}, false);
-    }
+    for (size_t i = 0; i < hosts->count; i++)
+        add_rails_of(&check, &hosts->list[i]);
     options.Flags &= ~IBAT_WANT_PATH;
-    batch_resolve(check.queries, check.count, &options, true);
-    ask_back_ends(&check, &options, saved_get()->mappings, saved_get()->mapping_count);
+    ask_peers(&check, &options);
+    ask_back_ends(&check, &options);
     if (device_is_running())
         Sleep(RIVAL_MS);
     find_contested(&check);
@@ -410,5 +387,7 @@ struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts,
             interface_is(&machine->interfaces[i], IBAT_INTERFACE_ASKS_SA))
             ask_sa(&check, &machine->interfaces[i]);
     }
-    return judge_all(&check, count);
+    send_echoes(&check);
+    *count = drop_what_is_no_rail(check.rails, check.count);
+    return check.rails;
 }
