@@ -27,11 +27,13 @@ ibat_unit_test(ibatctl_formats_read SOURCES formats.c LIBRARIES ibatctl_formats)
 
 # A Linux program, which runs ibatctl.exe as a script would and reads its JSON with jq.
 ibat_test_program(test_ibatctl
-                  SOURCES run.c cluster.c job.c status.c inspect.c lookups.c mappings.c saved.c service.c)
+                  SOURCES run.c cluster.c declared.c job.c status.c inspect.c lookups.c mappings.c
+                          saved.c service.c)
 set(lab ${PROJECT_SOURCE_DIR}/tools/lab)
 set(program ./with-names $<TARGET_FILE:test_ibatctl>)
 ibat_test(ibatctl_commands COMMAND ${lab} ibatctl.fabric -- ${program} commands)
 ibat_test(ibatctl_saved COMMAND ${lab} stock.fabric -- ${program} saved)
+ibat_test(ibatctl_declared COMMAND ${lab} declared.fabric -- ${program} declared)
 ibat_test(ibatctl_cluster COMMAND ./with-promtool ${PROJECT_BINARY_DIR}/promtool
                                   ${lab} cluster.fabric -- ${program} cluster)
 ibat_test(ibatctl_job COMMAND ${lab} job.fabric -- ${program} job)

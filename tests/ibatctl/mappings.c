@@ -58,6 +58,8 @@ static void a_bad_file_changes_nothing(void **state)
     ctl_json(1, "load bäd", ".message | startswith('bäd, line 3') and contains('\\\\\\u001b[2Jé')");
     ctl(1, "load unknown");
     assert_errors_have("unknown, line 2: no address was found for the name \"node9\"");
+    shell(1, "printf 'node2 fe80::a\\n192.0.2.3 fe80::b\\n192.0.2.2 fe80::c' | ibatctl load -");
+    assert_errors_have("line 3: gives 192.0.2.2 the GID fe80::c, but line 1 gives it fe80::a");
     ctl(1, "load missing");
     assert_errors_have("cannot open missing");
     ctl_json(0, "mappings", ". == []");
@@ -78,10 +80,11 @@ static void an_attached_port_resolves_mappings_and_loopback(void **state)
 {
     (void)state;
     ctl_json(1, "attach ib0 --guid 0002c90300000901", ".error == 'has_hooks'");
-    ctl_json(1, "attach vendor0 --guid 0002c90300000101", ".error == 'port_in_use'");
+    ctl_json(1, "attach vendor0 --guid 0002c90300000101 --force --pkey ffff",
+             ".error == 'port_in_use'");
     ctl_json(1, "attach ib9 --guid 0002c90300000901", ".error == 'unknown_interface'");
-    ctl(0,
-        "attach VENDOR0 --guid 0002:C903:0000:0901 --prefix fec0:: --pkey 0x8005 --pkey-index 2");
+    ctl(0, "attach VENDOR0 --guid 0002:C903:0000:0901 --force --prefix fec0:: --pkey 0x8005 "
+           "--pkey-index 2");
     ctl_json(0, "resolve 10.9.0.1", ".dgid == 'fec0::2:c903:0:901' and .sgid == .dgid");
     ctl_json(1, "explain 10.9.0.2",
              ".error == 'not_mapped' and .warnings[0].warning == 'declared_port'");

@@ -74,6 +74,11 @@ void assert_errors_have(const char *part)
         fail_msg("\"%s\" is not in:\n%s", part, errors);
 }
 
+void restart_windows(void)
+{
+    shell(0, "wineserver -k; wineserver -w; wineserver -p && wine hostname >/dev/null 2>&1");
+}
+
 int allow_for_a_busy_machine(void **state)
 {
     (void)state;
@@ -90,6 +95,8 @@ int main(int count, char **words)
         return service_tests();
     if (count == 2 && strcmp(words[1], "cluster") == 0)
         return cluster_tests();
+    if (count == 2 && strcmp(words[1], "declared") == 0)
+        return declared_tests();
     if (count == 2 && strcmp(words[1], "saved") == 0)
         return saved_tests();
     if (count == 2 && strcmp(words[1], "job") == 0)

@@ -17,6 +17,9 @@ void assert_output(const char *whole);
 void assert_output_has(const char *part);
 void assert_errors_have(const char *part);
 
+/* Ends every Windows process of this lab. Wine then reads the adapters anew. */
+void restart_windows(void);
+
 /* A group's set-up, which lengthens the deadline. */
 int allow_for_a_busy_machine(void **state);
 
@@ -24,6 +27,7 @@ int back_end_tests(void);
 int job_tests(void);
 int status_tests(void);
 int cluster_tests(void);
+int declared_tests(void);
 int inspect_tests(void);
 int lookup_tests(void);
 int mapping_tests(void);

@@ -125,11 +125,8 @@ void lookup_accept_without_path(IBAT_RESULT *result)
     const IBAT_INTERFACE *rdma =
         result->Reason == IBAT_REASON_NO_PATH ? machine_interface_of(result) : NULL;
 
-    /* A vendor's device is asked for every peer that has a MAC. */
     if (!rdma || interface_is(rdma, IBAT_INTERFACE_ASKS_SA) ||
-        bytes_are_zero(&result->DestinationGid, sizeof(IBAT_GID)) ||
-        (interface_is(rdma, VENDOR_DEVICE) &&
-         !bytes_are_zero(result->DestinationMac, IBAT_MAC_LEN)))
+        bytes_are_zero(&result->DestinationGid, sizeof(IBAT_GID)))
         return;
     result->Status = S_OK;
     result->Reason = IBAT_REASON_NONE;
