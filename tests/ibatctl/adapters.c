@@ -1,6 +1,6 @@
 /* How ibatctl joins the driver's ports to the IP stack's adapters, on systems that Wine is not.
  * This file answers for both ibat.dll and GetAdaptersAddresses. */
-#include "machine.h"
+#include "system/machine.h"
 
 #include <iphlpapi.h>
 

@@ -227,7 +227,7 @@ int command_stats(const struct arguments *arguments)
 
 int command_flush(const struct arguments *arguments)
 {
-    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+    DWORD error;
 
     (void)arguments;
     if (!device_is_running())
@@ -235,7 +235,9 @@ int command_flush(const struct arguments *arguments)
                            "Without ibat.sys there is nothing to flush: each process reads the IP "
                            "stack anew within %u ms.",
                            health_require_back_end()->topology->Settings.AgeLimitMs);
-    device_order(IOCTL_IBAT_FLUSH, &request, sizeof(request), NO_ERROR);
+    error = device_order(IOCTL_IBAT_FLUSH);
+    if (error)
+        fail_system(error, "give the driver this order");
     return record_done(record_start(),
                        "Flushed the neighbours, the paths and every process's cache.");
 }

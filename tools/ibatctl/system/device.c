@@ -10,7 +10,7 @@ enum {
     PAGE_ENTRIES = 1024
 };
 
-static HANDLE public_device, control_device;
+static HANDLE public_device;
 static IBAT_DRIVER_INFO info;
 static bool is_probed, shares_no_version;
 
@@ -42,9 +42,7 @@ void device_close(void)
 {
     if (public_device)
         CloseHandle(public_device);
-    if (control_device)
-        CloseHandle(control_device);
-    public_device = control_device = NULL;
+    public_device = NULL;
     info = (IBAT_DRIVER_INFO){0};
     is_probed = false;
 }
@@ -76,34 +74,42 @@ bool device_is_running(void)
     return device_info()->NewestVersion;
 }
 
-static void require(bool to_order)
+static void require_driver(void)
 {
-    if (device_is_running() && to_order && !control_device)
-        control_device = open_device(IBAT_CONTROL_WIN32_NAME);
+    if (device_is_running())
+        return;
     if (shares_no_version)
         fail(EXIT_NO_DRIVER, "driver_version",
              "ibat.sys and ibatctl share no version; take both from one package");
-    if (!(to_order ? control_device : public_device))
-        fail(EXIT_NO_DRIVER, "no_driver",
-             "ibat.sys is not running; as an administrator, run ibatctl install");
+    fail(EXIT_NO_DRIVER, "no_driver",
+         "ibat.sys is not running; as an administrator, run ibatctl install");
+}
+
+DWORD device_order(DWORD code)
+{
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+    HANDLE control = open_device(IBAT_CONTROL_WIN32_NAME);
+    DWORD error = control && call(control, code, &request, sizeof(request), NULL, 0)
+                      ? NO_ERROR
+                      : GetLastError();
+
+    if (control)
+        CloseHandle(control);
+    return error;
 }
 
 void device_reload(void)
 {
-    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+    DWORD error = device_is_running() ? device_order(IOCTL_IBAT_RELOAD) : NO_ERROR;
 
-    if (!device_is_running())
-        return;
-    require(true);
-    if (!call(control_device, IOCTL_IBAT_RELOAD, &request, sizeof(request), NULL, 0))
-        warn("this is saved, but the running ibat.sys did not take it: %s",
-             system_words(GetLastError()));
+    if (error)
+        warn("this is saved, but the running ibat.sys did not take it: %s", system_words(error));
     device_close();
 }
 
 static void query(DWORD code, const void *input, size_t size, void *reply, size_t room)
 {
-    require(false);
+    require_driver();
     if (!call(public_device, code, input, size, reply, room))
         fail_system(GetLastError(), "query the driver");
 }
@@ -116,24 +122,13 @@ void device_ask(DWORD code, void *reply, size_t size)
     query(code, &request, sizeof(request), reply, size);
 }
 
-static IBAT_ARRAY *join(const void *header, size_t header_size, const void *entries, size_t count,
-                        size_t entry_size)
-{
-    IBAT_ARRAY *array = reallocate(NULL, header_size + count * entry_size, 1);
-
-    memcpy(array, header, header_size);
-    if (count)
-        memcpy((char *)array + header_size, entries, count * entry_size);
-    array->Count = (UINT32)count;
-    return array;
-}
-
 void device_exchange(DWORD code, void *entries, size_t count, size_t entry_size)
 {
-    const IBAT_ARRAY header = {.Version = IBAT_DEVICE_VERSION};
-    IBAT_ARRAY *array = join(&header, sizeof(header), entries, count, entry_size);
-    size_t size = sizeof(header) + count * entry_size;
+    size_t size = sizeof(IBAT_ARRAY) + count * entry_size;
+    IBAT_ARRAY *array = reallocate(NULL, size, 1);
 
+    *array = (IBAT_ARRAY){.Version = IBAT_DEVICE_VERSION, .Count = (UINT32)count};
+    memcpy(array + 1, entries, count * entry_size);
     query(code, array, size, array, size);
     memcpy(entries, array + 1, count * entry_size);
     free(array);
@@ -177,14 +172,4 @@ void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, co
     qsort(entries, *count, entry_size, compare);
     *count = drop_repeats(entries, *count, entry_size, compare);
     return entries;
-}
-
-bool device_order(DWORD code, const void *input, size_t size, DWORD refusal)
-{
-    require(true);
-    if (call(control_device, code, input, size, NULL, 0))
-        return true;
-    if (GetLastError() != refusal)
-        fail_system(GetLastError(), "give the driver this order");
-    return false;
 }

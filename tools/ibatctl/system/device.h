@@ -28,7 +28,7 @@ void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, co
 /* If ibat.sys runs, has it read the saved data again and tell every process. */
 void device_reload(void);
 
-/* Returns false for the one refusal that the caller can explain, and exits on any other. */
-bool device_order(DWORD code, const void *input, size_t size, DWORD refusal);
+/* For an order whose whole input is an IBAT_REQUEST. Returns Windows's error. */
+DWORD device_order(DWORD code);
 
 #endif
