@@ -106,12 +106,13 @@ SCENARIO_ON(NO_DRIVER, roce_needs_nothing_but_the_registry_and_the_ip_stack)
     assert_resolves(result, ROCE_GID(ETH0), ROCE_GID(BEYOND_ROCE_GATEWAY));
     assert_mac(result.SourceMac, ETH0_MAC);
     assert_mac(result.DestinationMac, ROCE_GATEWAY_MAC);
-    assert_true(result.GidIndex == IBAT_NO_INDEX && !result.Port.PortGuid && !result.Tagged);
+    assert_true(result.GidIndex == IBAT_NO_INDEX && IBAT_ID_IS_MADE_UP(result.Port.PortGuid) &&
+                !result.Tagged);
     result = resolve(NULL, "2001:db8:e::2");
     assert_resolves(result, ETH0_V6, "2001:db8:e::2");
     assert_mac(result.DestinationMac, ROCE_PEER_MAC);
 
-    local_add(SPARE_ROCE "ip=" SPARE "/24 vlan=100 mtu=9000 technology=v1");
+    local_add(SPARE_ROCE "ip=" SPARE "/24 vlan=100 mtu=9000 technology=v1 reg:RoceFrameSize=4096");
     result = resolve(SPARE, SPARE);
     assert_true(result.Vlan == 100 && result.Mtu == 4096 && result.GidType == IBAT_GID_ROCE_V1);
     lab_do("lab remove 'local spare'");

@@ -38,13 +38,17 @@ SCENARIO_ON(HOOKS | NO_DRIVER, a_warm_result_equals_the_cold_one_in_every_byte)
 
     forget_everything();
     for (size_t i = 0; i < 2 * COUNT_OF(destinations); i++) {
+        /* Only a port with hooks knows the broadcast group's path. */
+        bool has_no_path =
+            i % 2 && lab_driver() == NO_DRIVER && strstr(destinations[i / 2], ".255");
+
         for (int warm = 0; warm < 2; warm++) {
             memset(&results[warm], warm ? 0xaa : 0x55, sizeof(*results));
             results[warm].Size = sizeof(*results);
             assert_status(IbatResolveEx(NULL, SOCKADDR_OF(destinations[i / 2]),
                                         OPTIONS(.Flags = i % 2 ? IBAT_WANT_PATH : 0),
                                         &results[warm]),
-                          S_OK);
+                          has_no_path ? IBAT_E_NO_PATH : S_OK);
         }
         assert_memory_equal(&results[0], &results[1], sizeof(*results));
     }
