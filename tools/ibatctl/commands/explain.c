@@ -221,8 +221,10 @@ static void add_roce_origins(struct explanation *e, const char *back_end)
         add_origin(e, "tclass", "stated", "--tclass");
     add_origin(e, "tclass", has_hooks ? "observed" : "safe", has_hooks ? back_end : "best effort");
     add_origin(e, "sl", has_hooks ? "observed" : "safe", has_hooks ? back_end : "best effort");
-    if (!has_hooks)
-        add_origin(e, "pkey", "safe", "the default partition, which every RoCE port is in");
+    if (has_hooks)
+        return;
+    add_origin(e, "pkey", "safe", "the default partition, which every RoCE port is in");
+    add_origin(e, "pkey_index", "safe", "the default partition comes first");
 }
 
 /* origins_of() has those that an interface with no driver decides. */
@@ -336,6 +338,8 @@ static void print_text(const struct explanation *e)
     findings_print_warnings(&e->warnings);
     if (SUCCEEDED(e->result.Status))
         return;
+    if (e->warnings.count)
+        putchar('\n');
     console_line(stdout, "Cause: %s (0x%08lX)",
                  IbatDescribe(e->result.Status, &e->result, sentence, sizeof(sentence)),
                  (unsigned long)e->result.Status);
