@@ -124,6 +124,7 @@ static void host_lists_give_the_hosts_that_the_launcher_would_use(void **state)
 
 static void a_table_gives_its_hosts_and_no_word_of_its_header(void **state)
 {
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
     static const char *const tables[] = {
         "\r\nName\r\n----\r\nwn1 \r\nwn2 \r\n\r\n",
         "\x1b[32;1mThing\x1b[0m\n-----\nwn1\nwn2",
@@ -142,8 +143,11 @@ static void a_table_gives_its_hosts_and_no_word_of_its_header(void **state)
         "| Host | Cores |\n|---|---|\n| wn1 | 8 |\n| wn2 | 8 |",
         "PARTITION AVAIL NODES STATE NODELIST\nbatch* up 2 idle wn[1-2]",
     };
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
     static const char *const others[][2] = {
         {"server\nclient", "server client"},
+        {"login # head, node\nwn1", "login wn1"},
+        {"Rack #,Host\n4,wn1", "wn1"},
         {"server,client", "server client"},
         {"alpha\nhost\nbeta", "alpha host beta"},
         {"node 4\nhost slots=4", "node host"},

@@ -267,23 +267,12 @@ static void describe_origin(struct record *record, const void *rows, size_t inde
 static void warn_of_rivals(struct explanation *e)
 {
     IBAT_IP next_hop = sockaddr_to_ip(&e->result.NextHop);
-    char text[RECORD_MAX_TEXT] = "";
     size_t count;
     IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
     const IBAT_NEIGHBOUR *n = peers_find_neighbour(neighbours, count, e->rdma->Id, &next_hop);
 
-    if (n && !gid_is_zero(&n->RivalGid))
-        append(text, ": %s and %s", gid_text(&n->Gid).text, gid_text(&n->RivalGid).text);
-    if (text[0] || e->trace.Contested)
-        findings_add(
-            &e->warnings,
-            (struct finding){
-                .kind = "contested_address",
-                .message = text_of("%s was claimed by two %s in the last minute%s. Unless that was "
-                                   "a failover, two "
-                                   "hosts have the address.",
-                                   ip_text(&next_hop).text,
-                                   e->result.LinkLayer == IBAT_LINK_ROCE ? "MACs" : "GIDs", text)});
+    if (*health_rivals_text(n) || e->trace.Contested)
+        health_warn_of_contested_address(&e->warnings, e->rdma, &next_hop, n);
     free(neighbours);
 }
 

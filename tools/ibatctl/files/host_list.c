@@ -131,7 +131,7 @@ static bool spell(struct reader *reader, const struct pattern *pattern, char hos
     size_t used = 0;
 
     for (const char *at = pattern->start; at < pattern->end && used < WORD_SIZE; at++) {
-        if (*at != '[') {
+        if (bracket == pattern->brackets + pattern->count || at != bracket->open) {
             text[used++] = *at;
             continue;
         }
@@ -340,7 +340,7 @@ static bool read_hosts(struct line line, const char **next)
 {
     const char *first = *next, *last = first;
 
-    for (const char *at; (at = after_pattern(last)) != NULL;)
+    for (const char *at = first; at; at = after_pattern(at))
         last = at;
     *next = end_of_pattern(last);
     if (!read_options(&line, last, next))

@@ -21,7 +21,7 @@ struct header {
     char heading[WORD_SIZE]; /* of the hosts' column */
     size_t column;           /* from 1; 0 if no heading is known */
     size_t width;            /* cells that are not empty */
-    bool has_data;           /* a cell is a number, an address or a launcher's option */
+    bool has_data;           /* it has a number, an address, a launcher's option or a comment */
 };
 
 static bool consists_of(const char *line, const char *characters)
@@ -78,7 +78,9 @@ static struct header read_header(const char *line, const char *below)
 {
     static const char *const separators[] = {",", ";", "\t", "|"};
     static const char headings[] = HEADINGS;
-    struct header header = {.separators = BY_BLANKS};
+    const char *hash = line + strcspn(line, "#\n");
+    struct header header = {.separators = BY_BLANKS,
+                            .has_data = *hash == '#' && !strchr(",;\"", hash[1])};
     const char *best = NULL, *rule;
 
     for (size_t i = 0; i < COUNT_OF(separators); i++) {

@@ -1,8 +1,19 @@
 #include "output/findings.h"
 
+#include "output/reasons.h"
+
 void findings_add(struct findings *findings, struct finding finding)
 {
     APPEND(findings->list, findings->count) = finding;
+}
+
+struct finding findings_of_failure(const IBAT_RESULT *result, const char *interface)
+{
+    char sentence[IBAT_MAX_SENTENCE];
+
+    IbatDescribe(result->Status, result, sentence, sizeof(sentence));
+    return (struct finding){reason_name(result->Reason), interface, text_of("%s", sentence),
+                            reason_cure(result->Reason)};
 }
 
 bool findings_are_alike(const struct finding *a, const struct finding *b)

@@ -18,6 +18,9 @@ struct findings {
 
 void findings_add(struct findings *findings, struct finding finding);
 
+/* The reason of a lookup that failed, with its sentence and its cure. */
+struct finding findings_of_failure(const IBAT_RESULT *result, const char *interface);
+
 /* Of the same kind on the same interface. */
 bool findings_are_alike(const struct finding *a, const struct finding *b);
 

@@ -49,15 +49,6 @@ bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFAC
     return false;
 }
 
-static struct finding finding_of(const IBAT_RESULT *result, const char *interface)
-{
-    char sentence[IBAT_MAX_SENTENCE];
-
-    IbatDescribe(result->Status, result, sentence, sizeof(sentence));
-    return (struct finding){reason_name(result->Reason), interface, text_of("%s", sentence),
-                            reason_cure(result->Reason)};
-}
-
 /* The adapter is meant for RDMA, but what is known of it does not agree. */
 static bool is_contradiction(uint32_t reason)
 {
@@ -86,7 +77,7 @@ static void examine_adapters(struct findings *problems, struct findings *warning
         IbatResolveEx((SOCKADDR *)&own, (SOCKADDR *)&own, &options, &result);
         why = reason_not_rdma(trace.NotRdma);
         if (is_contradiction(result.Reason))
-            findings_add(problems, finding_of(&result, a->name));
+            findings_add(problems, findings_of_failure(&result, a->name));
         else if (why)
             findings_add(warnings,
                          (struct finding){why->name, a->name,
@@ -103,7 +94,7 @@ static struct finding why_no_back_end(HRESULT status)
         return (struct finding){reason_name(result.Reason), NULL, saved_peek()->damage, NULL};
     if (status == IBAT_E_BUSY && saved_peek()->damage)
         result.Reason = IBAT_REASON_SAVED_DATA_BUSY;
-    return finding_of(&result, NULL);
+    return findings_of_failure(&result, NULL);
 }
 
 const struct machine *health_require_back_end(void)
@@ -258,26 +249,39 @@ static void examine_back_ends(struct health *health)
     }
 }
 
+const char *health_rivals_text(const IBAT_NEIGHBOUR *neighbour)
+{
+    if (!neighbour || gid_is_zero(&neighbour->RivalGid))
+        return "";
+    return text_of(": %s and %s", gid_text(&neighbour->Gid).text,
+                   gid_text(&neighbour->RivalGid).text);
+}
+
+void health_warn_of_contested_address(struct findings *warnings, const IBAT_INTERFACE *rdma,
+                                      const IBAT_IP *ip, const IBAT_NEIGHBOUR *neighbour)
+{
+    struct finding finding = {"contested_address", machine_name(rdma), NULL,
+                              "Unless that was a failover, two hosts have the address: run ibatctl "
+                              "check. ibatctl neighbours shows any others."};
+
+    finding.message = text_of("%s was claimed by two %s in the last minute%s.", ip_text(ip).text,
+                              rdma->Identity.LinkLayer == IBAT_LINK_ROCE ? "MACs" : "GIDs",
+                              health_rivals_text(neighbour));
+    findings_add(warnings, finding);
+}
+
 static void warn_of_contested_addresses(struct findings *warnings)
 {
-    size_t count, contested = 0;
-    IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
-    const IBAT_NEIGHBOUR *first = NULL;
+    size_t count, at = 0;
+    IBAT_NEIGHBOUR *all = peers_list_neighbours(&count);
 
-    for (size_t i = 0; i < count; i++) {
-        if (!gid_is_zero(&neighbours[i].RivalGid) && !contested++)
-            first = &neighbours[i];
-    }
-    if (first)
-        findings_add(
-            warnings,
-            (struct finding){
-                "contested_address", machine_name(machine_interface(first->InterfaceId)),
-                text_of("Two GIDs have claimed %s in the last minute%s.",
-                        ip_text(&first->Address).text,
-                        contested > 1 ? ", and other addresses that ibatctl neighbours shows" : ""),
-                "Unless that was a failover, two hosts have the address: run ibatctl check."});
-    free(neighbours);
+    while (at < count &&
+           (gid_is_zero(&all[at].RivalGid) || !machine_interface(all[at].InterfaceId)))
+        at++;
+    if (at < count)
+        health_warn_of_contested_address(warnings, machine_interface(all[at].InterfaceId),
+                                         &all[at].Address, &all[at]);
+    free(all);
 }
 
 struct health health_examine(void)

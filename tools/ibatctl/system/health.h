@@ -26,4 +26,9 @@ const struct machine *health_require_back_end(void);
 bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,
                                   const IBAT_IP *source);
 
+/* neighbour may be NULL in both. The first gives ": GID and GID" if it has a rival, or else "". */
+const char *health_rivals_text(const IBAT_NEIGHBOUR *neighbour);
+void health_warn_of_contested_address(struct findings *warnings, const IBAT_INTERFACE *rdma,
+                                      const IBAT_IP *ip, const IBAT_NEIGHBOUR *neighbour);
+
 #endif

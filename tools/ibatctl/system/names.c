@@ -12,15 +12,6 @@ struct work {
     volatile LONG taken;
 };
 
-static void start_winsock(void)
-{
-    WSADATA winsock;
-    int error = WSAStartup(MAKEWORD(2, 2), &winsock);
-
-    if (error)
-        fail_system(error, "start Winsock");
-}
-
 static bool take_address(struct host *host)
 {
     SOCKADDR_INET address;
@@ -50,23 +41,6 @@ static void look_up(struct host *host)
     free(wide);
 }
 
-struct host names_require(const char *name)
-{
-    struct host host = {.name = text_of("%s", name)};
-    const char *cause = host_mistake(name);
-
-    if (cause)
-        fail(EXIT_USAGE, "usage", "\"%s\" %s", name, cause);
-    host.rdma_name = host.name;
-    if (!take_address(&host)) {
-        start_winsock();
-        look_up(&host);
-    }
-    if (!host.count)
-        fail(EXIT_REFUSED, "unknown_host", "no address was found for the name \"%s\"", name);
-    return host;
-}
-
 static DWORD WINAPI look_up_some(void *argument)
 {
     struct work *work = argument;
@@ -83,12 +57,16 @@ static void look_up_all(const struct hosts *hosts)
     struct work work = {hosts, 0};
     HANDLE threads[MOST_THREADS];
     DWORD count = 0;
+    WSADATA winsock;
+    int error;
 
     for (size_t i = 0; i < hosts->count; i++)
         count += !take_address(&hosts->list[i]) && count < MOST_THREADS;
     if (!count)
         return;
-    start_winsock();
+    error = WSAStartup(MAKEWORD(2, 2), &winsock);
+    if (error)
+        fail_system(error, "start Winsock");
     for (DWORD i = 0; i < count; i++) {
         threads[i] = CreateThread(NULL, 0, look_up_some, &work, 0, NULL);
         if (!threads[i])
@@ -100,6 +78,20 @@ static void look_up_all(const struct hosts *hosts)
     console_progress(NULL, 0, 0);
     while (count)
         CloseHandle(threads[--count]);
+}
+
+struct host names_require(const char *name)
+{
+    struct host host = {.name = text_of("%s", name)};
+    const char *cause = host_mistake(name);
+
+    if (cause)
+        fail(EXIT_USAGE, "usage", "\"%s\" %s", name, cause);
+    host.rdma_name = host.name;
+    look_up_all(&(struct hosts){1, &host});
+    if (!host.count)
+        fail(EXIT_REFUSED, "unknown_host", "no address was found for the name \"%s\"", name);
+    return host;
 }
 
 static void add_host(void *context, const struct entry *entry)

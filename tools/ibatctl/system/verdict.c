@@ -1,5 +1,7 @@
 #include "system/verdict.h"
 
+#include "system/health.h"
+
 static struct finding cause(const char *kind, const char *message, const char *cure)
 {
     return (struct finding){kind, NULL, message, cure};
@@ -33,20 +35,6 @@ static struct finding diagnose(const struct rail *rail)
         text_of("This port is a limited member of partition 0x%04x, and %s is one too%s.%s",
                 pkey | PKEY_FULL_MEMBER, port, pkey == 0x7fff ? "" : " or is not in it", hedge),
         "Make one of the two a full member in the subnet manager.");
-}
-
-static struct finding duplicate(const struct rail *rail)
-{
-    const IBAT_RESULT *result = rail->result;
-    const IBAT_NEIGHBOUR *neighbour = rail->neighbour;
-    bool has_gids = neighbour && !gid_is_zero(&neighbour->RivalGid);
-
-    return cause("duplicate_address",
-                 text_of("Two ports answer for %s%s.", sockaddr_text(&result->Destination).text,
-                         has_gids ? text_of(": %s and %s", gid_text(&neighbour->Gid).text,
-                                            gid_text(&neighbour->RivalGid).text)
-                                  : ""),
-                 "Give one of the two another address.");
 }
 
 static struct finding wrong_mapping(const struct rail *rail)
@@ -86,21 +74,13 @@ static struct finding find_fault(const struct rail *rail)
         return cause("unknown_host", UNKNOWN_NAME, "Check DNS or the system's hosts file.");
     if (rail->is_contested && result->Reason != IBAT_REASON_NO_ANSWER &&
         !bytes_are_zero(&result->DestinationGid, sizeof(IBAT_GID)))
-        return duplicate(rail);
+        return cause("duplicate_address",
+                     text_of("Two ports answer for %s%s.", sockaddr_text(&result->Destination).text,
+                             health_rivals_text(rail->neighbour)),
+                     "Give one of the two another address.");
     if (rails_has_wrong_mapping(rail))
         return wrong_mapping(rail);
     return rail->echo->outcome == ECHO_BLOCKED ? blocked_mtu(rail) : (struct finding){0};
-}
-
-static struct finding why_lookup_failed(const struct rail *rail)
-{
-    const IBAT_RESULT *result = rail->result;
-    char sentence[IBAT_MAX_SENTENCE];
-
-    if (rail->sa_state == IBAT_PATH_FOUND || rail->sa_state == IBAT_PATH_NONE)
-        return diagnose(rail);
-    IbatDescribe(result->Status, result, sentence, sizeof(sentence));
-    return cause(reason_name(result->Reason), text_of("%s", sentence), reason_cure(result->Reason));
 }
 
 /* ---- What a rail that passes has proved ---- */
@@ -220,7 +200,9 @@ struct verdict verdict_on(const struct rail *rail)
         add_finding(&verdict, fault);
     } else if (FAILED(rail->result->Status)) {
         verdict.error = reason_name(rail->result->Reason);
-        add_finding(&verdict, why_lookup_failed(rail));
+        add_finding(&verdict, rail->sa_state == IBAT_PATH_FOUND || rail->sa_state == IBAT_PATH_NONE
+                                  ? diagnose(rail)
+                                  : findings_of_failure(rail->result, NULL));
     } else {
         prove(&verdict);
     }
