@@ -72,8 +72,8 @@ static void the_roce_mtu_is_tested_end_to_end(void **state)
 static void lost_echoes_are_tried_again(void **state)
 {
     (void)state;
-    shell(0, "lab set 'peer eth0 mac=02:00:00:00:01:00 ip=203.0.113.100 count=20 loss=20'");
-    ctl_json(0, "check '203.0.113.[100-119]' --timeout 4000 --tries 40", ".unproved.mtu < 3");
+    shell(0, "lab set 'peer eth0 mac=02:00:00:00:01:00 ip=203.0.113.100 count=40 loss=10'");
+    ctl_json(0, "check '203.0.113.[100-139]' --timeout 4000 --tries 40", ".unproved.mtu == 0");
 }
 
 static void a_host_that_answers_no_echo_passes_unproved(void **state)
@@ -82,9 +82,17 @@ static void a_host_that_answers_no_echo_passes_unproved(void **state)
     ctl_json(0, "check 203.0.113.6 --timeout 3000",
              WARNINGS " == [['no_echo', '203.0.113.6']] and .hosts[0].proved == {peer: true, gid: "
                       "true, path: null, mtu: false}");
-    ctl_json(0, "check 198.18.0.1 --timeout 3000",
+}
+
+static void behind_a_gateway_an_echo_proves_the_host(void **state)
+{
+    (void)state;
+    ctl_json(0, "check '198.18.0.[1-2]' --timeout 4000",
              WARNINGS " == [['gateway_only', '198.18.0.1']] and "
                       ".unproved == {peer: 1, gid: 1, path: 0, mtu: 1}");
+    shell(0, "printf '198.19.0.%s fec0::2:c903:0:900%s\\n' 1 1 2 2 | ibatctl load -");
+    ctl_json(0, "check '198.19.0.[1-2]' --timeout 4000",
+             "[.hosts[].proved | [.peer, .gid]] == [[false, false], [true, false]]");
 }
 
 int job_tests(void)
@@ -106,6 +114,7 @@ int back_end_tests(void)
         cmocka_unit_test(the_roce_mtu_is_tested_end_to_end),
         cmocka_unit_test(lost_echoes_are_tried_again),
         cmocka_unit_test(a_host_that_answers_no_echo_passes_unproved),
+        cmocka_unit_test(behind_a_gateway_an_echo_proves_the_host),
     };
 
     return cmocka_run_group_tests(tests, allow_for_a_busy_machine, NULL);
