@@ -78,6 +78,7 @@ void ipoib_report_state(IPOIB_ADAPTER *adapter)
         state.Lmc = port->lmc;
         state.SubnetEpoch = port->subnet_epoch;
         state.Group = adapter->broadcast;
+        state.Group.Lid = ipoib_broadcast_lid(adapter);
         state.PKeyIndex = ipoib_pkey_index(port, adapter->config.PKey);
         if (state.PKeyIndex != IBAT_NO_INDEX)
             state.PKey = port->pkeys[state.PKeyIndex];

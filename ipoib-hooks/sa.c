@@ -82,8 +82,10 @@ static bool is_path_reply(const uint8_t *mad, size_t length)
 
 static IBAT_SA_OUTCOME outcome_of(uint16_t status)
 {
-    if (status == STATUS_NO_RECORDS || status == STATUS_INVALID_GID)
+    if (status == STATUS_NO_RECORDS)
         return IBAT_SA_NO_PATH;
+    if (status == STATUS_INVALID_GID)
+        return IBAT_SA_UNKNOWN_GID;
     if (status == STATUS_INVALID_REQUEST || status == STATUS_TOO_MANY_RECORDS ||
         status == STATUS_TOO_FEW_COMPONENTS || status == STATUS_DENIED ||
         (status & STATUS_UNSUPPORTED && !(status & STATUS_BUSY)))

@@ -2,7 +2,8 @@
 #include "core/interface.h"
 
 enum {
-    MOST_LMC = 7
+    MOST_LMC = 7,
+    DEFAULT_ROCE_FRAME_SIZE = 1024 /* Windows's, whatever the size of jumbo frames */
 };
 
 struct list interfaces;
@@ -131,17 +132,29 @@ void interface_remove(struct interface *interface)
     seam_free(interface);
 }
 
-void interface_set_state(struct interface *interface, const IBAT_INTERFACE_STATE *state)
+/* The state as clients get it: with no stray bytes, and with an MTU that RoCE can really use. */
+static IBAT_INTERFACE_STATE clean_state(const IBAT_INTERFACE_STATE *state)
 {
     IBAT_INTERFACE_STATE clean = *state;
-    bool forgets = (interface->state.Up && !state->Up) ||
-                   (interface_is_active(interface) && state->PKeyIndex == IBAT_NO_INDEX);
+    IBAT_ETHERNET *ethernet = &clean.Ethernet;
+    uint32_t frame_size =
+        ethernet->RoceFrameSize ? ethernet->RoceFrameSize : DEFAULT_ROCE_FRAME_SIZE;
 
-    /* The state is handed on to clients, whatever the miniport left in it. */
     memset(clean.Reserved, 0, sizeof(clean.Reserved));
     clean.Lmc = state->Lmc <= MOST_LMC ? state->Lmc : 0;
     memset(clean.Group.Reserved, 0, sizeof(clean.Group.Reserved));
-    memset(clean.Ethernet.Reserved, 0, sizeof(clean.Ethernet.Reserved));
+    memset(ethernet->Reserved, 0, sizeof(ethernet->Reserved));
+    if (ethernet->Mtu > frame_size + ROCE_HEADER_ROOM)
+        ethernet->Mtu = frame_size + ROCE_HEADER_ROOM;
+    return clean;
+}
+
+void interface_set_state(struct interface *interface, const IBAT_INTERFACE_STATE *state)
+{
+    IBAT_INTERFACE_STATE clean = clean_state(state);
+    bool forgets = (interface->state.Up && !state->Up) ||
+                   (interface_is_active(interface) && state->PKeyIndex == IBAT_NO_INDEX);
+
     if (bytes_equal(&clean, &interface->state, sizeof(clean)))
         return;
     interface->lid_epoch +=

@@ -1,3 +1,4 @@
+/* Paths that are built here, without the SA. */
 #include "core/peers.h"
 
 static LOCKED uint16_t lid_of(const struct interface *interface, const IBAT_GID *gid)
@@ -10,8 +11,10 @@ static LOCKED uint16_t lid_of(const struct interface *interface, const IBAT_GID 
         return interface->state.Lid;
     if (gid_equal(gid, &group))
         return interface->state.Group.Lid;
+    /* Another port of this host may be on another fabric, unless one has heard the other. */
     FOR_EACH_INTERFACE (other) {
-        if (interface_is_active(other) && gid_equal(gid, &other->state.Gid))
+        if (interface_is_active(other) && gid_equal(gid, &other->state.Gid) &&
+            (endpoint || endpoint_by_gid(other, &interface->state.Gid)))
             return other->state.Lid;
     }
     if (!endpoint)

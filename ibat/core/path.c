@@ -4,6 +4,7 @@ enum {
     ABANDON_MS = 1000, /* a query that nobody has asked about for this long is not sent again */
     FAILURE_MEMORY_MS = 300, /* long enough for everyone who shared the query to look */
     SA_ALIVE_MS = 1000,      /* an SA that answered this recently is not why a query waits */
+    RECHECK_MS = 750,        /* two tries */
     MOST_VARIANTS = 16,      /* of service id and QoS class, for one destination */
     FIELDS = IBAT_PATH_SERVICE_ID | IBAT_PATH_QOS_CLASS,
     QOS_CLASS_BITS = 0xfff0
@@ -34,6 +35,7 @@ struct path {
     uint8_t state;       /* of the latest query: IBAT_PATH_* */
     uint8_t tries;       /* 0 unless it is in flight */
     bool gid_is_unknown;
+    bool is_rechecking; /* the query is under way because the record is old */
     bool has_record;
     uint8_t tail[PATH_TAIL_SIZE]; /* of the record; the GIDs are the key and the interface's */
 };
@@ -77,6 +79,7 @@ static LOCKED void conclude(struct path *path, uint8_t state)
     sa_queue_leave(&path->place);
     path->tries = 0;
     path->state = state;
+    path->is_rechecking = false;
     path->due = seam_now() + FAILURE_MEMORY_MS;
     waiter_wake(&path->entry.key, &path->audiences);
 }
@@ -163,12 +166,18 @@ static LOCKED struct path *add(const struct interface *interface, const IBAT_GID
     return path;
 }
 
+static LOCKED bool is_old(const struct path *path)
+{
+    return path->has_record && seam_now() - path->checked_at > core.settings.ConfirmLimitMs;
+}
+
 static LOCKED bool begin_query(struct asker asker, struct path *path)
 {
     if (!sa_queue_join(asker, path->port, &path->place))
         return false;
     path->state = IBAT_PATH_PENDING;
     path->gid_is_unknown = false;
+    path->is_rechecking = is_old(path);
     path->checked_at = seam_now();
     core.has_work |= path->port->sent_count < core.settings.SaLimit;
     return true;
@@ -185,7 +194,7 @@ static LOCKED bool needs_query(const struct path *path, uint32_t flags)
     if (!(flags & IBAT_PATH_QUERY))
         return false;
     return !path || (path->state == IBAT_PATH_UNKNOWN && flags & IBAT_PATH_AWAIT_REFRESH) ||
-           (path->has_record && seam_now() - path->checked_at > core.settings.ConfirmLimitMs);
+           is_old(path);
 }
 
 /* Whether the caller wants the latest query's result, in place of the record from before it. */
@@ -282,6 +291,13 @@ void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup)
         if (is_own && lookup->State == IBAT_PATH_FOUND)
             lookup->Path.Record.ReversibleAndCount |= PATH_REVERSIBLE;
     }
+}
+
+bool path_is_rechecking(uint32_t interface_id, const IBAT_GID *gid)
+{
+    const struct path *path = find(interface_find(interface_id), gid, &(struct variant){0});
+
+    return path && path->is_rechecking && seam_now() - path->checked_at < RECHECK_MS;
 }
 
 bool path_describe(const struct entry *entry, void *ibat_path_lookup)

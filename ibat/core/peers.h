@@ -167,6 +167,10 @@ LOCKED void path_start(void);
 /* Answers a lookup, and starts a query if it asks for that and none is under way. */
 LOCKED void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup);
 
+/* After a lookup has found a path: whether that is so old that the SA has just been asked again,
+ * and its answer is worth waiting for. */
+LOCKED bool path_is_rechecking(uint32_t interface_id, const IBAT_GID *gid);
+
 LOCKED void path_reply(const struct interface *interface, uint32_t transaction,
                        IBAT_SA_OUTCOME outcome, const IBAT_PATH_RECORD *record);
 

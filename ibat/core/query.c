@@ -101,6 +101,8 @@ static LOCKED enum core_status find_mapped_gid(struct asker asker, struct progre
         return time_left(progress, now) ? CORE_PENDING : CORE_SAVED_UNREADABLE;
     if (!saved_find_mapping(&progress->resolve.Peer.Address, &path->Path.Record.DestinationGid))
         return find_gid(asker, progress, now);
+    if (progress->candidate_count > 1)
+        return CORE_BAD_SOURCE; /* no reply will show which of them is meant */
     path->InterfaceId = progress->candidates[0];
     enter_stage(progress, true, now);
     return CORE_OK;
@@ -119,7 +121,10 @@ static LOCKED enum core_status find_path(struct asker asker, struct progress *pr
     path_lookup(asker, path);
     switch (path->State) {
     case IBAT_PATH_FOUND:
-        return CORE_OK;
+        return progress->is_query_path &&
+                       path_is_rechecking(path->InterfaceId, &record->DestinationGid)
+                   ? CORE_PENDING
+                   : CORE_OK;
     case IBAT_PATH_PENDING:
         return time_left(progress, now) ? CORE_PENDING : CORE_SA_SILENT;
     case IBAT_PATH_SA_SILENT:
@@ -248,26 +253,38 @@ static LOCKED bool reaches_port(const struct interface *source, const struct int
     return false;
 }
 
-/* A RoCE path holds no MAC, so it needs neither a route nor a neighbour. */
-static LOCKED enum core_status answer_roce(const struct interface *interface, const IBAT_IP *source,
-                                           const IBAT_IP *destination, IBAT_PATH_RECORD *output)
+/* The RoCE interface that has the source's GID. Of a bond's ports, only the active one does. */
+static LOCKED const struct interface *find_roce_source(const IBAT_ADDRESS *source,
+                                                       const IBAT_GID *gid)
 {
-    const IBAT_ETHERNET *ethernet = &interface->state.Ethernet;
-    IBAT_GID own;
-    uint8_t type;
-    bool is_v1_group;
+    FOR_EACH_INTERFACE (interface) {
+        if (interface_is_active(interface) &&
+            local_address_is_on(interface, &source->Ip, source->ScopeId) &&
+            gid_table_type_of(interface, gid) != IBAT_GID_ANY)
+            return interface;
+    }
+    return NULL;
+}
 
-    memcpy(&own, source, sizeof(own));
-    type = gid_table_type_of(interface, &own);
-    is_v1_group = type == IBAT_GID_ROCE_V1 && ip_is_multicast(destination);
-    if (type == IBAT_GID_ANY)
+/* A RoCE path holds no MAC, so it needs neither a route nor a neighbour. */
+static LOCKED enum core_status answer_roce(const IBAT_ADDRESS *source, const IBAT_IP *destination,
+                                           IBAT_PATH_RECORD *output)
+{
+    IBAT_GID own = roce_gid_of(&source->Ip, false);
+    const struct interface *interface = find_roce_source(source, &own);
+    const IBAT_ETHERNET *ethernet;
+    bool is_v1;
+
+    if (!interface)
         return CORE_BAD_SOURCE;
     if (ip_is_broadcast(destination))
         return CORE_NO_PATH;
+    ethernet = &interface->state.Ethernet;
+    is_v1 = gid_table_type_of(interface, &own) == IBAT_GID_ROCE_V1;
     *output = roce_path_build(ethernet, interface->state.PKey, ethernet->DefaultTrafficClass,
-                              is_v1_group ? 1 : ROCE_HOP_LIMIT);
+                              is_v1 && ip_is_multicast(destination) ? 1 : ROCE_HOP_LIMIT);
     output->SourceGid = own;
-    output->DestinationGid = roce_gid_of(destination, type == IBAT_GID_ROCE_V1);
+    output->DestinationGid = roce_gid_of(destination, is_v1);
     return CORE_OK;
 }
 
@@ -306,19 +323,22 @@ enum core_status query_path(const struct core_call *call, IBAT_ADDRESS source,
     if (!loopback_reaches(interface->identity.LinkLayer, &holder->identity, &holder->state))
         return CORE_NO_PATH;
     if (!interface_is_infiniband(interface))
-        return answer_roce(interface, &source.Ip, ip, call->output);
+        return answer_roce(&source, ip, call->output);
     if (kind == DESTINATION_OTHER_INTERFACE && !reaches_port(interface, holder))
         return CORE_NO_PATH;
 
     progress.resolve.Peer.Source = source.Ip;
     progress.resolve.Peer.Address = *ip;
     progress.resolve.Path.InterfaceId = interface->id;
-    progress.has_gid = kind != DESTINATION_PEER;
+    list_candidates(&source, &progress);
     if (kind == DESTINATION_PEER)
-        list_candidates(&source, &progress);
-    else if (kind == DESTINATION_GROUP)
-        *gid = gid_of_group(ip, interface->state.PKey, interface->state.Group.Scope);
-    else
-        *gid = holder->state.Gid;
+        return begin(call, &progress);
+    if (kind != DESTINATION_OWN_INTERFACE && progress.candidate_count > 1)
+        return CORE_BAD_SOURCE; /* no reply will show which of them is meant */
+    progress.candidate_count = 0;
+    progress.has_gid = true;
+    *gid = kind == DESTINATION_GROUP
+               ? gid_of_group(ip, interface->state.PKey, interface->state.Group.Scope)
+               : holder->state.Gid;
     return begin(call, &progress);
 }

@@ -146,10 +146,11 @@ typedef struct IBAT_GROUP {
 } IBAT_GROUP;
 
 typedef struct IBAT_ETHERNET {
-    UINT32 Mtu; /* of the IP interface, in bytes */
+    UINT32 Mtu; /* of the IP interface, in bytes. Clients get no more than RoCE can use of it. */
     UINT8 DefaultTrafficClass;
-    UINT8 Reserved[3];
-    UINT8 SlOfDscp[64]; /* indexed by the traffic class's top six bits */
+    UINT8 Reserved[1];
+    UINT16 RoceFrameSize; /* the adapter's limit on a path's MTU, 256 to 4096. 0 means 1024. */
+    UINT8 SlOfDscp[64];   /* indexed by the traffic class's top six bits */
 } IBAT_ETHERNET;
 
 /* What does change about an interface. */

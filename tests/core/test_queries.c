@@ -136,10 +136,82 @@ TEST(loopback_sends_nothing)
     assert_int_equal(rig.solicitations + rig.query_count, 0);
 }
 
+/* As when the other port announces its address on a link that they share. */
+static void hear_port(struct adapter *listener, const struct adapter *other)
+{
+    core_provider.SetEndpoint(listener->registration, other->identity.Mac, &other->state.Gid,
+                              other->state.Lid);
+}
+
+/* On another fabric, the other port's LID is some other machine's. */
+TEST(with_no_sa_two_ports_have_a_path_only_once_one_has_heard_the_other)
+{
+    struct adapter *second = adapter_add(2, 0xffff, 0, "192.0.2.11");
+
+    assert_int_equal(query("192.0.2.11", OWN_IP)->status, CORE_NO_PATH);
+    hear_port(ib0, second);
+    assert_int_equal(REPLY(query("192.0.2.11", OWN_IP), IBAT_PATH_RECORD).DestinationLid,
+                     swap16(OWN_LID));
+}
+
+TEST(a_stale_claim_is_no_answer_even_where_the_adapter_cannot_ask)
+{
+    struct adapter *mute = adapter_add(2, 0xffff, 0, "192.0.2.11");
+    struct request *request;
+
+    adapter_hear(mute, 1, ip(PEER_IP), IBAT_CLAIM_REPLY);
+    system_wait(IBAT_DEFAULT_CONFIRM_LIMIT_MS);
+    assert_int_equal(client_lookup(mute, ip(PEER_IP), 0, peer_mac(2).data).Found,
+                     IBAT_FOUND_INTERFACE | IBAT_FOUND_STALE);
+    request = query("192.0.2.11", PEER_IP);
+    assert_false(request->done);
+    adapter_hear(mute, 2, ip(PEER_IP), IBAT_CLAIM_REPLY);
+    assert_path(request, mute->state.Gid, peer(2).Gid);
+}
+
+/* Nobody solicits a mapped peer, so only the SA can tell that it has another LID. */
+TEST(an_old_path_is_given_only_after_the_sa_has_had_time_to_correct_it)
+{
+    struct request *request;
+
+    admin_map(ip(PEER_IP), peer(5).Gid);
+    for (uint16_t lid = 105; lid <= 106; lid++) {
+        request = query(OWN_IP, PEER_IP);
+        adapter_answer(rig.query_count - 1, IBAT_SA_FOUND, lid);
+        assert_int_equal(REPLY(request, IBAT_PATH_RECORD).DestinationLid, swap16(lid));
+        assert_true(query(OWN_IP, PEER_IP)->done);
+        system_wait(IBAT_DEFAULT_CONFIRM_LIMIT_MS + 1);
+    }
+    request = query(OWN_IP, PEER_IP); /* a silent SA says nothing against the path */
+    system_wait(1000);
+    assert_int_equal(request->status, CORE_OK);
+    assert_int_equal(REPLY(request, IBAT_PATH_RECORD).DestinationLid, swap16(106));
+}
+
+TEST(a_source_on_two_interfaces_needs_a_peer_or_a_scope_to_choose)
+{
+    struct adapter *second = adapter_add(2, 0x8001, RIG_HOOKED, "fe80::1%8");
+    struct request *request;
+
+    adapter_set_addresses(ib0, "fe80::1%7");
+    admin_map(ip("2001:db8::5"), peer(5).Gid);
+    assert_int_equal(query("fe80::1", "2001:db8::5")->status, CORE_BAD_SOURCE);
+    assert_int_equal(query("fe80::1", "ff05::2")->status, CORE_BAD_SOURCE);
+    assert_int_equal(rig.query_count, 0);
+    query("fe80::1%8", "2001:db8::5");
+    assert_ptr_equal(rig.queries[0].adapter, second);
+
+    request = query("fe80::1", "2001:db8::2");
+    adapter_hear(second, 2, ip("2001:db8::2"), IBAT_CLAIM_REPLY);
+    adapter_answer(1, IBAT_SA_FOUND, 102);
+    assert_path(request, second->state.Gid, peer(2).Gid);
+}
+
 TEST(local_ports_groups_and_mappings_need_no_neighbour)
 {
     struct adapter *second = adapter_add(2, 0xffff, 0, "192.0.2.11");
 
+    hear_port(second, ib0);
     assert_path(query("192.0.2.11", OWN_IP), second->state.Gid, gid(OWN_GID));
     assert_path(query("192.0.2.11", "255.255.255.255"), second->state.Gid,
                 gid("ff12:401b:ffff::ffff:ffff"));
@@ -172,6 +244,40 @@ TEST(a_roce_address_that_is_listed_has_a_path)
     adapter_set_addresses(roce, "203.0.113.1");
     core_provider.SetGid(roce->registration, 2, &own, IBAT_GID_ROCE_V2);
     assert_path(query("203.0.113.1", "203.0.113.2"), own, gid("::ffff:203.0.113.2"));
+}
+
+TEST(on_a_bond_the_path_is_from_the_port_that_holds_the_gid)
+{
+    struct adapter *backup = adapter_add_roce(2, IBAT_UNTAGGED),
+                   *active = adapter_add_roce(3, IBAT_UNTAGGED);
+    IBAT_GID own = gid("::ffff:203.0.113.1");
+
+    adapter_set_addresses(backup, "203.0.113.1");
+    adapter_set_addresses(active, "203.0.113.1");
+    core_provider.SetGid(active->registration, 2, &own, IBAT_GID_ROCE_V2);
+    assert_path(query("203.0.113.1", "203.0.113.2"), own, gid("::ffff:203.0.113.2"));
+}
+
+TEST(a_roce_mtu_is_within_the_adapters_frame_size_which_is_1024_unless_stated)
+{
+    static const struct {
+        uint32_t ip_mtu;
+        uint16_t frame_size;
+        uint8_t path_mtu;
+    } rows[] = {{9000, 0, 0x83},    {9000, 1024, 0x83}, {9000, 2048, 0x84}, {9000, 4096, 0x85},
+                {1500, 4096, 0x83}, {1000, 0, 0x82},    {9000, 256, 0x81}};
+    struct adapter *roce = adapter_add_roce(2, IBAT_UNTAGGED);
+    IBAT_GID own = gid("::ffff:203.0.113.1");
+
+    adapter_set_addresses(roce, "203.0.113.1");
+    core_provider.SetGid(roce->registration, 2, &own, IBAT_GID_ROCE_V2);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        roce->state.Ethernet =
+            (IBAT_ETHERNET){.Mtu = rows[i].ip_mtu, .RoceFrameSize = rows[i].frame_size};
+        adapter_report_state(roce);
+        assert_int_equal(REPLY(query("203.0.113.1", "203.0.113.2"), IBAT_PATH_RECORD).Mtu,
+                         rows[i].path_mtu);
+    }
 }
 
 TEST(resolve_completes_with_the_reply_and_then_the_path)
@@ -225,9 +331,15 @@ int run_queries(void)
         CASE(a_query_that_is_outdated_in_flight_is_sent_again_at_once),
         CASE(it_ends_with_its_caller_its_link_or_its_adapter_at_either_stage),
         CASE(loopback_sends_nothing),
+        CASE(with_no_sa_two_ports_have_a_path_only_once_one_has_heard_the_other),
+        CASE(a_stale_claim_is_no_answer_even_where_the_adapter_cannot_ask),
+        CASE(an_old_path_is_given_only_after_the_sa_has_had_time_to_correct_it),
+        CASE(a_source_on_two_interfaces_needs_a_peer_or_a_scope_to_choose),
         CASE(local_ports_groups_and_mappings_need_no_neighbour),
         CASE(a_bad_pair_is_refused_at_once),
         CASE(a_roce_address_that_is_listed_has_a_path),
+        CASE(on_a_bond_the_path_is_from_the_port_that_holds_the_gid),
+        CASE(a_roce_mtu_is_within_the_adapters_frame_size_which_is_1024_unless_stated),
         CASE(resolve_completes_with_the_reply_and_then_the_path),
         CASE(resolve_succeeds_at_its_timeout_and_shows_what_is_missing),
         CASE(an_answer_wakes_the_process_that_asked_and_no_other),

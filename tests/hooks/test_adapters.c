@@ -63,6 +63,14 @@ TEST(the_driver_is_told_what_the_port_and_the_link_are)
     assert_false(recorder.state.Up);
 }
 
+TEST(the_broadcast_lid_is_unknown_from_a_new_manager_until_the_group_is_joined_again)
+{
+    IpoibPortManagerChanged(miniport.port);
+    assert_int_equal(recorder.state.Group.Lid, 0);
+    link_up();
+    assert_int_equal(recorder.state.Group.Lid, swap16(BROADCAST_LID));
+}
+
 TEST(a_port_with_no_gid_assumes_none)
 {
     IpoibPortSetAddress(miniport.port, &(IBAT_GID){0}, 0);
@@ -319,6 +327,7 @@ int run_adapters(void)
 {
     const struct CMUnitTest adapters[] = {
         CASE(the_driver_is_told_what_the_port_and_the_link_are),
+        CASE(the_broadcast_lid_is_unknown_from_a_new_manager_until_the_group_is_joined_again),
         CASE(a_port_with_no_gid_assumes_none),
         CASE(the_pkey_is_the_best_entry_of_the_ports_table),
         CASE(peers_are_reported_again_when_the_pkey_returns),

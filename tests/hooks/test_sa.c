@@ -62,9 +62,10 @@ TEST(a_status_needs_no_record)
     static const struct {
         uint16_t status;
         IBAT_SA_OUTCOME outcome;
-    } cases[] = {{0x0300, IBAT_SA_NO_PATH}, {0x0001, IBAT_SA_BUSY},    {0x0500, IBAT_SA_NO_PATH},
-                 {0x0100, IBAT_SA_BUSY},    {0x0200, IBAT_SA_REFUSED}, {0x0600, IBAT_SA_REFUSED},
-                 {0x0700, IBAT_SA_REFUSED}, {0x000c, IBAT_SA_REFUSED}, {0x0201, IBAT_SA_BUSY}};
+    } cases[] = {
+        {0x0300, IBAT_SA_NO_PATH}, {0x0001, IBAT_SA_BUSY},    {0x0500, IBAT_SA_UNKNOWN_GID},
+        {0x0100, IBAT_SA_BUSY},    {0x0200, IBAT_SA_REFUSED}, {0x0600, IBAT_SA_REFUSED},
+        {0x0700, IBAT_SA_REFUSED}, {0x000c, IBAT_SA_REFUSED}, {0x0201, IBAT_SA_BUSY}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(receive(bytes_of(reply_to_query(cases[i].status).data, 24)), IBAT_OK);

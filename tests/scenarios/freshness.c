@@ -58,7 +58,10 @@ SCENARIO(a_local_address_that_moves_takes_its_new_port_and_lid)
 {
     local_add(SPARE_IB "lid=111");
     local_add("other guid=0002c90300000502 lid=121 ip=198.19.16.11/24");
-    assert_path_to_local(SPARE_GID, 111);
+    /* With no SA, nothing shows that the two ports are on one fabric. */
+    assert_resolves(resolve("198.19.16.11", SPARE), "fe80::2:c903:0:502", SPARE_GID);
+    assert_fails(resolve_with("198.19.16.11", SPARE, .Flags = IBAT_WANT_PATH), IBAT_E_NO_PATH,
+                 IBAT_REASON_NO_PATH);
     change_local("spare guid=0002c90300000501 lid=111");
     change_local("other guid=0002c90300000502 lid=121 ip=198.19.16.11/24," SPARE "/24");
     assert_path_to_local("fe80::2:c903:0:502", 121);

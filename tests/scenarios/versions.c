@@ -23,7 +23,7 @@ static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD i
         SetLastError(ERROR_NOT_ENOUGH_QUOTA);
         return FALSE;
     }
-    if (code == IOCTL_IBAT_WAIT_CHANGE)
+    if (code == IOCTL_IBAT_WAIT_CHANGE || code == IOCTL_IBAT_WAIT_ANSWERS)
         return DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
     if (!ioctl_and_wait(device, code, input, input_size, output, room, size, overlapped))
         return FALSE;
@@ -33,6 +33,8 @@ static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD i
     }
     if (code == IOCTL_IBAT_GET_PATHS && driver.path_state)
         path->State = driver.path_state;
+    if (code == IOCTL_IBAT_RESOLVE && driver.path_state)
+        ((IBAT_RESOLVE *)output)->Path.State = driver.path_state;
     return TRUE;
 }
 

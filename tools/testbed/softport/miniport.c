@@ -200,14 +200,16 @@ IBAT_STATUS miniport_port_changed(struct adapter *adapter, const struct port_mes
 
 IBAT_STATUS miniport_link_changed(struct adapter *adapter, const struct link_message *link)
 {
+    IBAT_ETHERNET ethernet = link->ethernet;
     IBAT_STATUS status;
 
     if (!link->up) {
         IpoibLinkDown(adapter->hooks);
         return IBAT_OK;
     }
+    ethernet.RoceFrameSize = 4096; /* a real miniport gives its *NetworkDirectRoCEFrameSize */
     if (adapter->settings.link_layer == IBAT_LINK_ROCE)
-        status = RoceLinkUp(adapter->hooks, &link->ethernet);
+        status = RoceLinkUp(adapter->hooks, &ethernet);
     else
         status = IpoibLinkUp(adapter->hooks, link->qpn, 0, &link->broadcast);
     return status == IBAT_NOT_RUNNING ? IBAT_OK : status; /* IP needs no ibat.sys */
