@@ -52,6 +52,12 @@ static inline void answer_get_path(const struct answer *answer, IBAT_PATH_BLOB *
     memcpy(path->byte + PATH_TAIL_OFFSET, answer->path_tail, sizeof(answer->path_tail));
 }
 
+static inline bool change_is_of_peer(const IBAT_CHANGE *change)
+{
+    return change->Kind == IBAT_CHANGE_NEIGHBOUR || change->Kind == IBAT_CHANGE_ENDPOINT ||
+           change->Kind == IBAT_CHANGE_PATH;
+}
+
 static inline bool answer_is_outdated_by(const struct answer *answer, const IBAT_CHANGE *change)
 {
     bool here = change->InterfaceId == answer->interface_id;

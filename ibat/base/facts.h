@@ -107,19 +107,13 @@ struct rdma_interface {
     uint8_t path_mtu; /* for static paths */
 };
 
-enum {
-    INTERFACE_VENDOR = IBAT_INTERFACE_VENDOR_V5 | IBAT_INTERFACE_VENDOR_V6,
-    INTERFACE_NOT_OURS = INTERFACE_VENDOR | IBAT_INTERFACE_NO_DRIVER,
-    INTERFACE_NO_HOOKS = INTERFACE_NOT_OURS | IBAT_INTERFACE_DECLARED,
-};
-
 /* What an interface's back end can do, beside the public IBAT_INTERFACE_ capabilities. */
 enum {
     /* The hooks hear every peer, and ibat.sys names none that has outlived the confirm limit. */
     INTERFACE_HEARS_PEERS = 0x10000,
     INTERFACE_REPORTS_CHANGES = 0x20000, /* of its port, addresses and GIDs */
     INTERFACE_SEES_PKEY_TABLE = 0x40000, /* so a PKeyIndex of IBAT_NO_INDEX means "no member" */
-    INTERFACE_FINDS_PATHS = 0x80000,     /* to any GID, by find_paths */
+    INTERFACE_FINDS_PATHS = 0x80000,     /* to any GID, through ibat.sys */
     INTERFACE_NAMES_BY_PATH = 0x100000,  /* path_to_neighbour names a peer, and gives its path */
     INTERFACE_IPV4_ONLY = 0x200000,
     INTERFACE_ONE_GID_TYPE = 0x400000, /* RoCE: the version that it lacks will not come later */
@@ -131,9 +125,6 @@ static inline bool rdma_is_active(const struct rdma_interface *rdma)
     return rdma->capabilities & INTERFACE_SEES_PKEY_TABLE ? state_is_active(&rdma->info.State)
                                                           : rdma->info.State.Up;
 }
-
-/* In IBAT_LOOKUP.Found, a back end's reason why it cannot name a peer. */
-#define FOUND_FAILURE_SHIFT 24
 
 struct rdma_address {
     struct ip_key key;
@@ -154,7 +145,8 @@ struct ports {
     IBAT_REASON absent; /* why no back end knows an RDMA interface, if none does */
     bool has_driver;
     IBAT_SETTINGS settings;
-    uint64_t generation; /* ibat.sys's, of the last change to any of this */
+    uint64_t generation;   /* ibat.sys's, of the last change to any of this */
+    uint64_t change_count; /* ibat.sys's, of all changes, before any of this was read */
 };
 
 static inline struct rdma_interface *ports_interface(const struct ports *ports, uint32_t id)

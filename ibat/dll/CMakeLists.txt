@@ -1,4 +1,4 @@
-# The cache and the policy have no system header, so that they can be tested natively.
+# The cache, the policy and the resolver have no system header, so that they can be tested natively.
 add_library(ibat_cache STATIC cache/cache.c)
 target_link_libraries(ibat_cache PUBLIC ibat_base)
 
@@ -6,8 +6,12 @@ file(GLOB policy CONFIGURE_DEPENDS policy/*.c)
 add_library(ibat_policy STATIC ${policy})
 target_link_libraries(ibat_policy PUBLIC ibat_base)
 
+file(GLOB resolver CONFIGURE_DEPENDS resolver/*.c)
+add_library(ibat_resolver STATIC ${resolver})
+target_link_libraries(ibat_resolver PUBLIC ibat_cache ibat_policy)
+
 if(WIN32)
-  file(GLOB sources CONFIGURE_DEPENDS api/*.c backend/*.c engine/*.c windows/*.c)
+  file(GLOB sources CONFIGURE_DEPENDS api/*.c backend/*.c loop/*.c windows/*.c)
   add_library(ibat SHARED ${sources})
   ibat_exports(ibat ibat.def)
   # Vista's declarations are needed; what is imported stays within Server 2003.
@@ -20,5 +24,5 @@ if(WIN32)
     # Or it would test its pointers for null in vector registers.
     set_source_files_properties(api/short.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
   endif()
-  target_link_libraries(ibat PUBLIC ibat_headers PRIVATE ibat_cache ibat_policy advapi32 ntdll ws2_32)
+  target_link_libraries(ibat PUBLIC ibat_headers PRIVATE ibat_resolver advapi32 ntdll ws2_32)
 endif()

@@ -40,8 +40,6 @@ extern "C" {
 #define IBAT_E_BAD_DATA ((HRESULT)0x8007000DL)  /* what ibatctl has saved is damaged */
 #define IBAT_E_BUSY ((HRESULT)0x800700AAL) /* a rate limit left the question unasked; try again */
 
-#define IBAT_MAX_PEERS 262144 /* in one batch, and waiting in one process */
-
 /* ---- The short forms ---- */
 
 /* Gives the GIDs of both ends, and the source's P_Key in network order.

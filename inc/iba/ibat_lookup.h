@@ -5,6 +5,8 @@
 
 #include <iba/ibat_types.h>
 
+#define IBAT_MAX_PEERS 262144 /* in one batch, and waiting in one process */
+
 #define IBAT_NO_WAIT 0x1 /* start the work and return E_PENDING; call again for the outcome */
 #define IBAT_REFRESH 0x2 /* trust nothing remembered: ask the peer, and the SA, again */
 #define IBAT_WANT_PATH 0x4

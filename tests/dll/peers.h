@@ -4,6 +4,8 @@
 
 #include "dll/cache/cache.h"
 
+static struct cache cache;
+
 static inline union cache_key key_of_peer(uint32_t peer)
 {
     uint32_t source = swap32(0x0a000001), destination = swap32(0x0b000000 + peer);
@@ -25,7 +27,7 @@ static inline void store_peer(uint32_t peer, uint8_t byte, uint32_t stamp, uint3
     union cache_key key = key_of_peer(peer);
     struct answer answer = answer_of_byte(byte);
 
-    cache_store(&key.key, &answer, stamp, lifetime, true);
+    cache_store(&cache, &key.key, &answer, stamp, lifetime, true);
 }
 
 enum {
@@ -41,7 +43,7 @@ static inline int read_peer(uint32_t peer, uint32_t now)
     struct answer whole;
     uint16_t pkey;
 
-    if (!cache_read(&key, peer % 2, now, &read, sizeof(struct answer), &pkey))
+    if (!cache_read(&cache, &key, peer % 2, now, &read, sizeof(struct answer), &pkey))
         return MISS;
     whole = answer_of_byte(read.answer.port_number);
     return memcmp(&whole, &read.answer, sizeof(whole)) || pkey != whole.pkey

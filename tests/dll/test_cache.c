@@ -24,13 +24,14 @@ static void every_byte_of_the_key_counts(void **state)
         union cache_key key = key_of_peer(0x10000);
 
         ((uint8_t *)&key)[i] ^= 0x40;
-        assert_false(cache_read(&key, false, 0, &read, CACHE_GIDS, &(uint16_t){0}));
-        cache_store(&key.key, &(struct answer){0}, 0, 2000, true);
+        assert_false(cache_read(&cache, &key, false, 0, &read, CACHE_GIDS, &(uint16_t){0}));
+        cache_store(&cache, &key.key, &(struct answer){0}, 0, 2000, true);
     }
     /* Nor do those keys pass for the plain pair, even in its bucket. */
-    cache_remove(&(union cache_key[]) { key_of_peer(0x10000) } -> key);
-    assert_false(cache_read((union cache_key[]){key_of_peer(0x10000)}, true, 0, &read, CACHE_GIDS,
-                            &(uint16_t){0}));
+    cache_remove(
+        &cache, &(union cache_key[]) { key_of_peer(0x10000) } -> key);
+    assert_false(cache_read(&cache, (union cache_key[]){key_of_peer(0x10000)}, true, 0, &read,
+                            CACHE_GIDS, &(uint16_t){0}));
 }
 
 /* An answer made of the byte b has interface id bbbb, and a next hop and a GID of sixteen b's. */
@@ -39,7 +40,7 @@ static void apply(uint32_t kind, uint8_t interface, uint8_t subject)
     IBAT_CHANGE change = {.Kind = kind, .InterfaceId = interface * 0x01010101U};
 
     memset(&change.Subject, subject, sizeof(change.Subject));
-    cache_apply(&change, 1);
+    cache_expire(&cache, &change);
 }
 
 static void a_change_outdates_only_what_it_names(void **state)
@@ -67,33 +68,57 @@ static void a_change_of_a_later_releases_kind_outdates_everything(void **state)
 }
 
 /* With a margin of 1,000 and 5,000 until it is idle. */
-static size_t times_due(uint32_t peer, uint32_t now, bool with_expired)
+static size_t times_due(uint32_t peer, uint32_t now)
 {
-    struct cache_sweep sweep = {
-        .now = now, .margin = 1000, .idle = 5000, .with_expired = with_expired};
+    struct cache_walk walk = {.now = now, .margin = 1000, .idle = 5000};
     union cache_key wanted = key_of_peer(peer);
     size_t times = 0;
 
-    while (cache_next_due(&sweep))
-        times += !memcmp(&sweep.key, &wanted.key, sizeof(sweep.key));
+    while (cache_walk_on(&cache, &walk))
+        times += !memcmp(&walk.key, &wanted.key, sizeof(walk.key));
     return times;
 }
 
-static void a_sweep_finds_what_is_both_ageing_and_in_use(void **state)
+static void a_walk_finds_what_is_both_ageing_and_in_use(void **state)
 {
     union cache_key key = key_of_peer(40);
 
     (void)state;
     store_peer(40, 40, 100, 9000);
-    assert_int_equal(times_due(40, 200, false), 0);
-    assert_int_equal(times_due(40, 8200, false), 0);
+    assert_int_equal(times_due(40, 200), 0);
+    assert_int_equal(times_due(40, 8200), 0);
     assert_int_equal(read_peer(40, 8200), 40);
-    assert_int_equal(times_due(40, 8300, false), 1);
-    assert_int_equal(times_due(40, 20000, false), 0);
-    assert_int_equal(times_due(40, 20000, true), 1);
-    cache_remove(&key.key);
-    assert_int_equal(times_due(40, 20000, true), 0);
+    assert_int_equal(times_due(40, 8300), 1);
+    assert_int_equal(times_due(40, 20000), 0);
+    /* It has expired for good, also for a clock that has wrapped. The miss counts as a use. */
     assert_int_equal(read_peer(40, 100), MISS);
+    assert_int_equal(times_due(40, 20001), 1);
+    cache_remove(&cache, &key.key);
+    assert_int_equal(times_due(40, 20001), 0);
+}
+
+/* Peers share 50 next hops, change them and leave, while the index grows. */
+static void a_change_finds_its_answers_wherever_they_have_been(void **state)
+{
+    enum {
+        FIRST = 500,
+        PEERS = 400,
+        HOPS = 50
+    };
+
+    (void)state;
+    for (uint32_t round = 0; round < 3; round++) {
+        for (uint32_t peer = FIRST; peer < FIRST + PEERS; peer++) {
+            store_peer(peer, (uint8_t)(100 + (peer + round) % HOPS), 0, 2000);
+            if (round < 2 && peer % 3 == round)
+                cache_remove(
+                    &cache, &(union cache_key[]) { key_of_peer(peer) } -> key);
+        }
+    }
+    for (uint8_t hop = 100; hop < 100 + HOPS; hop += 2)
+        apply(hop % 4 ? IBAT_CHANGE_NEIGHBOUR : IBAT_CHANGE_ENDPOINT, hop, hop);
+    for (uint32_t peer = FIRST; peer < FIRST + PEERS; peer++)
+        assert_int_equal(read_peer(peer, 0), peer % 2 ? 100 + (int)(peer + 2) % HOPS : MISS);
 }
 
 static void past_its_capacity_the_cache_keeps_the_newest(void **state)
@@ -125,7 +150,8 @@ int main(void)
         cmocka_unit_test(every_byte_of_the_key_counts),
         cmocka_unit_test(a_change_outdates_only_what_it_names),
         cmocka_unit_test(a_change_of_a_later_releases_kind_outdates_everything),
-        cmocka_unit_test(a_sweep_finds_what_is_both_ageing_and_in_use),
+        cmocka_unit_test(a_walk_finds_what_is_both_ageing_and_in_use),
+        cmocka_unit_test(a_change_finds_its_answers_wherever_they_have_been),
         cmocka_unit_test(past_its_capacity_the_cache_keeps_the_newest),
     };
 

@@ -41,7 +41,7 @@ static void readers_see_whole_answers_for_their_own_keys(void **state)
         union cache_key other = key_of_peer((i + 3) % HOT_PEERS);
 
         if (i % 5 == 0)
-            cache_remove(&other.key);
+            cache_remove(&cache, &other.key);
         store_peer(i % HOT_PEERS, (uint8_t)i, 0, 1);
         if (i % 16 == 0)
             store_peer(HOT_PEERS + i / 16 % GROWTH, 0, 0, 1);

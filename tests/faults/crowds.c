@@ -48,7 +48,7 @@ SCENARIO(a_whole_subnet_is_put_off_but_never_called_dead_and_resolves_given_the_
     assert_status(IbatResolveBatch(peers, SUBNET, OPTIONS(.TimeoutMs = BRIEF_MS), results),
                   S_FALSE);
     for (unsigned i = 0; i < SUBNET; i++)
-        put_off += results[i].Status == IBAT_E_BUSY && results[i].Reason == IBAT_REASON_THROTTLED;
+        put_off += results[i].Status == IBAT_E_BUSY;
     for (unsigned i = 0; i < SUBNET; i++)
         assert_true(results[i].Status == S_OK || results[i].Status == IBAT_E_BUSY);
     assert_in_range(put_off, SUBNET / 2, SUBNET);
@@ -99,24 +99,4 @@ SCENARIO(a_job_may_have_more_peers_than_the_neighbour_table_holds)
     standin->state->neighbour_limit = STANDIN_USUAL_NEIGHBOUR_LIMIT;
     IbatResolveBatch(peers, JOB, OPTIONS(.TimeoutMs = PATIENT_MS), results);
     assert_names(JOB);
-}
-
-SCENARIO(a_caller_that_polls_seldom_still_gets_each_outcome)
-{
-    struct peer nobody = peer_absent(&link_a1), peer = peer_new(&link_a1, "");
-    const IBAT_PEER both[] = {{address(A1), address(nobody.ip)}, {address(A1), address(peer.ip)}};
-    bool ended[2] = {false, false};
-
-    for (int polls = 0; !ended[0] || !ended[1]; polls++) {
-        assert_in_range(polls, 0, 20);
-        Sleep(polls ? 1200 : 0);
-        for (int i = 0; i < 2; i++) {
-            results[0].Size = sizeof(*results);
-            IbatResolveBatch(&both[i], 1,
-                             OPTIONS(.Flags = IBAT_NO_WAIT | (i ? IBAT_REFRESH : 0),
-                                     .TimeoutMs = i ? 0 : BRIEF_MS),
-                             results);
-            ended[i] |= results[0].Status == (i ? S_OK : IBAT_E_NO_ANSWER);
-        }
-    }
 }

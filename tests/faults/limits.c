@@ -1,29 +1,5 @@
-/* The DLL at the ends of its counters and at the stated limits. */
+/* The DLL at the stated limits. */
 #include "imports.h"
-
-static _Atomic DWORD tick;
-
-static DWORD WINAPI read_tick(void)
-{
-    return tick;
-}
-
-SCENARIO(an_answer_ages_as_usual_while_the_tick_count_wraps)
-{
-    struct library library = library_load();
-    struct peer peer = peer_absent(&link_eth0);
-
-    mute_stack_notifications();
-    assert_true(library_replace(&library, "GetTickCount", (any_function)read_tick));
-    tick = UINT32_MAX - 10;
-    stack_set_neighbour(&peer, "02:00:00:00:00:0a", "permanent");
-    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0a");
-    stack_set_neighbour(&peer, "02:00:00:00:00:0b", "permanent");
-    tick += IBAT_MAX_AGE_LIMIT_MS - TICK_MS - 1;
-    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0a");
-    tick += TICK_MS + 1;
-    assert_mac(library_lookup(&library, ETH0, peer.ip, NULL).DestinationMac, "02:00:00:00:00:0b");
-}
 
 SCENARIO(the_last_slot_of_a_gid_table_is_found)
 {

@@ -1,5 +1,5 @@
 if(NOT WIN32)
-  foreach(subject adapter_key listing plan lookup)
+  foreach(subject adapter_key listing plan)
     ibat_unit_test(policy_${subject} SOURCES test_${subject}.c host.c LIBRARIES ibat_policy)
   endforeach()
 endif()

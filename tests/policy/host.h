@@ -5,7 +5,7 @@
 #include "test.h"
 
 #include "base/list.h"
-#include "dll/policy/lookup.h"
+#include "dll/policy/plan.h"
 
 /* Interface indexes. A port's GUID is 0002c90300000100 plus its index, and its MAC ends in it. */
 enum {

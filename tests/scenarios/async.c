@@ -18,11 +18,13 @@ NEUTRAL_SCENARIO(a_completion_has_its_context_and_result_on_another_thread)
 NEUTRAL_SCENARIO(failures_reach_the_completion)
 {
     struct peer nobody = peer_absent(&link_a1);
+    IBAT_RESULT result;
 
     assert_fails(call_finish(call_start(A1, NO_ROUTE_TO, NULL)), IBAT_E_NO_ROUTE,
                  IBAT_REASON_NO_ROUTE);
-    assert_fails(call_finish(call_start(A1, nobody.ip, OPTIONS(.TimeoutMs = BRIEF_MS))),
-                 IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
+    ASK_AGAIN(
+        (result = call_finish(call_start(A1, nobody.ip, OPTIONS(.TimeoutMs = BRIEF_MS)))).Status);
+    assert_fails(result, IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
 }
 
 static void CALLBACK count(void *context, const IBAT_RESULT *result)

@@ -83,7 +83,7 @@ SCENARIO_ON(WINOFED3, deadlines_and_cancellation_hold_while_the_device_blocks)
                   S_OK);
     AWAIT(queries);
     assert_fails(library_lookup(&library, A1, B1, OPTIONS(.TimeoutMs = BRIEF_MS)), IBAT_E_SA_SILENT,
-                 IBAT_REASON_SA_SILENT);
+                 IBAT_REASON_DEVICE_TIMEOUT);
     assert_status(EXPORT(library.module, IbatCancel)(ticket), S_OK);
     assert_status(EXPORT(library.module, IbatWait)(ticket, WATCHDOG_MS), S_OK);
     assert_status(status, IBAT_E_CANCELLED);

@@ -39,7 +39,7 @@ SCENARIO(a_cold_job_resolves_with_few_blocking_calls_and_shared_reads)
         _Atomic int *calls = standin->state->calls;
 
         assert_in_range(standin->state->most_resolving, 0, 4);
-        assert_in_range(calls[STANDIN_READ_ENTRY] + calls[STANDIN_READ_NEIGHBOURS], 1, JOB / 2);
+        assert_in_range(calls[STANDIN_READ_ENTRY] + calls[STANDIN_READ_NEIGHBOURS], 0, 1);
     }
 }
 
@@ -59,27 +59,6 @@ SCENARIO(a_job_may_need_more_solicitations_than_one_ioctl_holds)
     assert_status(IbatResolveBatch(nodes, COUNT_OF(nodes), NULL, found), S_OK);
     for (ULONG i = 0; i < COUNT_OF(nodes); i++)
         assert_int_equal(tail_of(&found[i].DestinationGid, sizeof(IN6_ADDR)), 0x820000 + i);
-}
-
-NEUTRAL_SCENARIO(silent_peers_all_end_at_one_deadline)
-{
-    /* One deadline after another would take longer than the watchdog allows. */
-    enum {
-        DEADLINE_MS = 2 * WATCHDOG_MS / JOB
-    };
-    DWORD started = GetTickCount();
-
-    address_job(7);
-    assert_status(IbatResolveBatch(peers, JOB, OPTIONS(.TimeoutMs = DEADLINE_MS), results),
-                  S_FALSE);
-    assert_in_range(GetTickCount() - started, DEADLINE_MS / 2, WATCHDOG_MS);
-    /* A job's probes are paced, so on a slow machine later peers have had no time to answer. */
-    for (unsigned i = 0; i < JOB; i++) {
-        if (i > 0 && results[i].Status == IBAT_E_BUSY)
-            assert_fails(results[i], IBAT_E_BUSY, IBAT_REASON_THROTTLED);
-        else
-            assert_fails(results[i], IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
-    }
 }
 
 NEUTRAL_SCENARIO(each_peer_has_its_own_result)
@@ -115,14 +94,15 @@ SCENARIO(the_first_result_s_size_is_the_stride)
 
 NEUTRAL_SCENARIO(a_batch_can_be_polled)
 {
-    struct peer cold = peer_new(&link_a1, "delay=50");
+    struct peer cold = peer_absent(&link_a1);
     const IBAT_PEER two[] = {{address(A1), address(A1)}, {address(A1), address(cold.ip)}};
-    const IBAT_OPTIONS *options = OPTIONS(.Flags = IBAT_NO_WAIT);
+    const IBAT_OPTIONS *options = OPTIONS(.Flags = IBAT_NO_WAIT, .TimeoutMs = INFINITE);
 
     results[0].Size = sizeof(*results);
-    assert_status(IbatResolveBatch(two, 2, options, results), S_FALSE);
+    AWAIT(IbatResolveBatch(two, 2, options, results) == S_FALSE && results[0].Status != E_PENDING);
     assert_resolves(results[0], A1_GID, A1_GID);
     assert_fails(results[1], E_PENDING, IBAT_REASON_PENDING);
+    peer_set(&cold, "");
     AWAIT(IbatResolveBatch(two, 2, options, results) == S_OK);
     assert_resolves(results[1], A1_GID, cold.gid);
 }

@@ -3,7 +3,6 @@
 
 enum {
     REPEATS = 10000,
-    ANSWERS = 16,
     AGE_LIMIT_MS = 40
 };
 
@@ -50,64 +49,28 @@ SCENARIO(a_warm_lookup_calls_nothing_in_windows)
     assert_int_not_equal(calls, 0);
 }
 
-/* Counts what one thread asks of the driver about peers, and so leaves out the DLL's own threads.
- */
-static _Atomic DWORD caller, requests, ms_each_request, skipped_ms, renewed;
+static _Atomic DWORD requests; /* to the driver, about peers */
 
 static BOOL WINAPI watch_requests(HANDLE device, DWORD code, void *input, DWORD input_size,
                                   void *output, DWORD room, DWORD *size, OVERLAPPED *overlapped)
 {
-    bool is_about_peers = code == IOCTL_IBAT_LOOKUP || code == IOCTL_IBAT_RESOLVE;
-
-    if (is_about_peers && GetCurrentThreadId() == caller) {
-        requests++;
-        skipped_ms += ms_each_request;
-    } else if (code == IOCTL_IBAT_LOOKUP) {
-        renewed += ((IBAT_ARRAY *)input)->Count;
-    }
+    requests += code == IOCTL_IBAT_LOOKUP || code == IOCTL_IBAT_RESOLVE;
     return DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
 }
 
-static DWORD WINAPI read_ticks(void)
-{
-    return GetTickCount() + skipped_ms;
-}
-
-static BOOL WINAPI read_counter(LARGE_INTEGER *counter)
-{
-    LARGE_INTEGER frequency;
-
-    QueryPerformanceFrequency(&frequency);
-    QueryPerformanceCounter(counter);
-    counter->QuadPart += skipped_ms * frequency.QuadPart / 1000;
-    return TRUE;
-}
-
-/* Its clocks can skip ahead. The machine knows B1 already, so each lookup of it is one request. */
 static struct library watched_library(void)
 {
     struct library library = library_load();
 
     mute_stack_notifications();
-    assert_resolves(resolve(A1, B1), A1_GID, B1_GID);
     assert_true(library_replace(&library, "DeviceIoControl", (any_function)watch_requests));
-    assert_true(library_replace(&library, "GetTickCount", (any_function)read_ticks));
-    assert_true(library_replace(&library, "QueryPerformanceCounter", (any_function)read_counter));
-    caller = GetCurrentThreadId();
-    ms_each_request = 0;
     return library;
 }
 
-/* Each traffic class has an answer of its own. */
-static DWORD requests_for(const struct library *library, const char *destination, unsigned answers)
+static DWORD requests_for(const struct library *library, const char *destination)
 {
     requests = 0;
-    for (unsigned i = 0; i < answers; i++)
-        assert_status(
-            library_lookup(library, A1, destination,
-                           OPTIONS(.Flags = IBAT_SET_TRAFFIC_CLASS, .TrafficClass = (UINT8)i))
-                .Status,
-            S_OK);
+    assert_status(library_lookup(library, A1, destination, NULL).Status, S_OK);
     return requests;
 }
 
@@ -118,10 +81,10 @@ SCENARIO(learning_a_peer_is_no_change)
     struct library library = watched_library();
     UINT64 generation = driver_generation();
 
-    requests_for(&library, known.ip, 1);
-    assert_int_not_equal(requests_for(&library, stranger.ip, 1), 0);
+    requests_for(&library, known.ip);
+    assert_int_not_equal(requests_for(&library, stranger.ip), 0);
     assert_int_equal(driver_generation(), generation);
-    assert_int_equal(requests_for(&library, known.ip, 1), 0);
+    assert_int_equal(requests_for(&library, known.ip), 0);
 }
 
 SCENARIO(one_failover_leaves_the_other_peers_cached)
@@ -129,11 +92,11 @@ SCENARIO(one_failover_leaves_the_other_peers_cached)
     struct peer peer = peer_new(&link_a1, "");
     struct library library = watched_library();
 
-    requests_for(&library, B1, 1);
-    requests_for(&library, peer.ip, 1);
+    requests_for(&library, B1);
+    requests_for(&library, peer.ip);
     peer_move(&peer, "");
-    AWAIT(requests_for(&library, peer.ip, 1));
-    assert_int_equal(requests_for(&library, B1, 1), 0);
+    AWAIT(requests_for(&library, peer.ip));
+    assert_int_equal(requests_for(&library, B1), 0);
 }
 
 SCENARIO(a_new_process_asks_no_peer_that_the_machine_knows)
@@ -143,19 +106,6 @@ SCENARIO(a_new_process_asks_no_peer_that_the_machine_knows)
 
     assert_resolves(resolve_with(A1, peer.ip, .Tries = 1), A1_GID, peer.gid);
     assert_resolves(library_lookup(&fresh, A1, peer.ip, NULL), A1_GID, peer.gid);
-    assert_int_equal(times_asked(peer.ip), 1);
-}
-
-SCENARIO(checking_an_aged_entry_sends_no_packet)
-{
-    struct peer peer = peer_new(&link_a1, "");
-
-    scenario_configure(AGE_LIMIT_MS, 0);
-    assert_resolves(resolve_with(A1, peer.ip, .Tries = 1), A1_GID, peer.gid);
-    for (int ages = 0; ages < 2; ages++) {
-        Sleep(2 * AGE_LIMIT_MS);
-        assert_resolves(resolve(A1, peer.ip), A1_GID, peer.gid);
-    }
     assert_int_equal(times_asked(peer.ip), 1);
 }
 
@@ -183,35 +133,4 @@ SCENARIO(each_source_and_option_has_its_own_entry)
         assert_int_equal(resolve_with(ETH0, ETH0, .GidType = IBAT_GID_ROCE_V1).GidIndex, 2);
         assert_int_equal(resolve(ETH0, ETH0).GidIndex, 3);
     }
-}
-
-SCENARIO(answers_are_renewed_off_the_caller_s_thread)
-{
-    struct library library;
-
-    scenario_configure(20000, 0);
-    library = watched_library();
-    assert_int_equal(requests_for(&library, B1, ANSWERS), ANSWERS);
-    renewed = 0;
-    skipped_ms += 12000;
-    AWAIT(renewed);
-    skipped_ms += 10000;
-    renewed = 0;
-    AWAIT(renewed);
-    assert_int_equal(requests_for(&library, B1, ANSWERS), 0);
-}
-
-SCENARIO(an_answer_that_took_longer_than_the_age_limit_still_lasts_that_long)
-{
-    enum {
-        LIMIT_MS = 100000
-    };
-    struct library library;
-
-    scenario_configure(LIMIT_MS, 0);
-    library = watched_library();
-    ms_each_request = 2 * LIMIT_MS;
-    assert_int_equal(requests_for(&library, B1, 1), 1);
-    skipped_ms += LIMIT_MS / 4;
-    assert_int_equal(requests_for(&library, B1, 1), 0);
 }

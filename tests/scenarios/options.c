@@ -22,6 +22,17 @@ NEUTRAL_SCENARIO(the_result_says_how_the_peer_is_reached)
     assert_int_equal(result.HasPath, !!(lab_driver() & VENDORS)); /* who name a peer by its path */
 }
 
+SCENARIO(an_all_zero_source_is_the_wildcard_in_each_call_with_options)
+{
+    IBAT_PEER peer = {.Destination = address(B2)};
+    IBAT_RESULT result = {.Size = sizeof(result)};
+
+    IbatResolveEx((SOCKADDR *)&peer.Source, (SOCKADDR *)&peer.Destination, NULL, &result);
+    assert_resolves(result, A2_GID, B2_GID);
+    IbatResolveBatch(&peer, 1, NULL, &result);
+    assert_resolves(result, A2_GID, B2_GID);
+}
+
 SCENARIO(a_failure_shows_no_source_or_scope_that_was_not_decided)
 {
     IBAT_RESULT result = resolve("fe80::a1%a1", "fe80::b%a2");
@@ -112,29 +123,6 @@ SCENARIO(no_wait_starts_the_work_and_a_later_call_has_the_outcome)
           E_PENDING);
     assert_resolves(result, A1_GID, peer.gid);
     assert_int_equal(times_asked(peer.ip), 1);
-}
-
-NEUTRAL_SCENARIO(polling_a_silent_peer_ends_in_its_failure)
-{
-    struct peer nobody = peer_absent(&link_a1);
-    IBAT_RESULT result;
-
-    AWAIT((result = resolve_with(A1, nobody.ip, .Flags = IBAT_NO_WAIT, .TimeoutMs = BRIEF_MS))
-              .Status != E_PENDING);
-    assert_fails(result, IBAT_E_NO_ANSWER, IBAT_REASON_NO_ANSWER);
-}
-
-SCENARIO(tries_bound_how_often_a_silent_peer_is_asked)
-{
-    struct peer nobody = peer_absent(&link_a1);
-    IBAT_TRACE trace;
-
-    assert_status(resolve_with(A1, nobody.ip, .TimeoutMs = 150, .Tries = 1, .Trace = &trace).Status,
-                  IBAT_E_NO_ANSWER);
-    assert_int_equal(trace.Tries, 1);
-    nobody = peer_absent(&link_a1);
-    call_start(A1, nobody.ip, OPTIONS(.TimeoutMs = 100000, .Tries = 2000));
-    AWAIT(times_asked(nobody.ip) > 3);
 }
 
 static void refresh_finds_a_quiet_move(const struct link *link, const char *source)

@@ -81,9 +81,11 @@ NEUTRAL_SCENARIO(a_path_s_timeout_may_be_zero_or_run_out)
     const struct sockaddr *to = SOCKADDR_OF(nobody.ip);
     IBAT_PATH_BLOB path = path_between(A1, B1);
     IBAT_PATH_BLOB before = path;
+    HRESULT status;
 
     assert_status(IbatResolvePath(from, to, &path, 0), E_PENDING);
-    assert_status(IbatResolvePath(from, to, &path, BRIEF_MS), IBAT_E_NO_ANSWER);
+    ASK_AGAIN(status = IbatResolvePath(from, to, &path, BRIEF_MS));
+    assert_status(status, IBAT_E_NO_ANSWER);
     assert_memory_equal(&path, &before, sizeof(path));
     assert_status(IbatQueryPath(from, to, NULL), E_POINTER);
 }

@@ -143,7 +143,7 @@ NEUTRAL_SCENARIO(each_kind_of_bad_source_has_its_own_explanation)
     IBAT_RESULT foreign = resolve("192.0.2.9", B1);
     char text[3][IBAT_MAX_SENTENCE];
 
-    IbatResolveEx(SOCKADDR_OF(NULL), SOCKADDR_OF(B1), NULL, &no_family);
+    IbatResolveEx(&(struct sockaddr){.sa_family = AF_APPLETALK}, SOCKADDR_OF(B1), NULL, &no_family);
     assert_fails(no_family, E_INVALIDARG, IBAT_REASON_BAD_FAMILY);
     assert_fails(not_rdma, IBAT_E_NOT_RDMA, IBAT_REASON_NOT_RDMA_SOURCE);
     assert_fails(foreign, IBAT_E_NOT_RDMA, IBAT_REASON_FOREIGN_SOURCE);
@@ -174,9 +174,11 @@ NEUTRAL_SCENARIO(no_route_and_an_ip_gateway_are_unreachable_networks)
 NEUTRAL_SCENARIO(a_silent_neighbour_fails_at_the_configured_deadline)
 {
     struct peer nobody = peer_absent(&link_a1);
+    HRESULT status;
 
     scenario_configure(0, BRIEF_MS);
-    assert_status(failure(address(A1), address(nobody.ip)), 0x80070043);
+    ASK_AGAIN(status = failure(address(A1), address(nobody.ip)));
+    assert_status(status, 0x80070043);
 }
 
 NEUTRAL_SCENARIO(a_timeout_names_the_next_hop_and_interface_and_is_not_remembered)

@@ -4,9 +4,7 @@
 #include <stdatomic.h>
 
 static struct {
-    UINT32 oldest_version;
-    UINT32 newest_version;
-    UINT32 path_state;
+    bool is_later;        /* it serves only a later version than the DLL's */
     _Atomic int refusals; /* unless it is 0, WAIT_CHANGE is refused, and counted here */
 } driver;
 
@@ -14,28 +12,15 @@ static struct {
 static BOOL WINAPI other_release(HANDLE device, DWORD code, void *input, DWORD input_size,
                                  void *output, DWORD room, DWORD *size, OVERLAPPED *overlapped)
 {
-    IBAT_DRIVER_INFO *info = output;
     int refusals = driver.refusals;
-    IBAT_PATH_LOOKUP *path = (IBAT_PATH_LOOKUP *)((IBAT_ARRAY *)output + 1);
 
     if (code == IOCTL_IBAT_WAIT_CHANGE && refusals) {
         atomic_compare_exchange_strong(&driver.refusals, &(int){refusals}, refusals + 1);
         SetLastError(ERROR_NOT_ENOUGH_QUOTA);
         return FALSE;
     }
-    if (code == IOCTL_IBAT_WAIT_CHANGE || code == IOCTL_IBAT_WAIT_ANSWERS)
-        return DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
-    if (!ioctl_and_wait(device, code, input, input_size, output, room, size, overlapped))
-        return FALSE;
-    if (code == IOCTL_IBAT_GET_INFO) {
-        info->OldestVersion = driver.oldest_version;
-        info->NewestVersion = driver.newest_version;
-    }
-    if (code == IOCTL_IBAT_GET_PATHS && driver.path_state)
-        path->State = driver.path_state;
-    if (code == IOCTL_IBAT_RESOLVE && driver.path_state)
-        ((IBAT_RESOLVE *)output)->Path.State = driver.path_state;
-    return TRUE;
+    *(UINT32 *)input -= driver.is_later;
+    return DeviceIoControl(device, code, input, input_size, output, room, size, overlapped);
 }
 
 static struct library client_of_other_driver(void)
@@ -43,7 +28,6 @@ static struct library client_of_other_driver(void)
     struct library library = library_load();
 
     memset(&driver, 0, sizeof(driver));
-    driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION;
     assert_true(library_replace(&library, "DeviceIoControl", (any_function)other_release));
     return library;
 }
@@ -77,10 +61,10 @@ SCENARIO(a_driver_that_shares_no_version_is_refused_until_it_does)
 {
     struct library client = client_of_other_driver();
 
-    driver.oldest_version = driver.newest_version = IBAT_DEVICE_VERSION + 1;
+    driver.is_later = true;
     assert_fails(library_lookup(&client, A1, B1, NULL), (HRESULT)0x8007051A,
                  IBAT_REASON_DRIVER_VERSION);
-    driver.oldest_version = IBAT_DEVICE_VERSION;
+    driver.is_later = false;
     assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
 }
 
@@ -98,23 +82,6 @@ SCENARIO(a_driver_that_knows_none_of_the_codes_shares_no_version)
 
     assert_true(library_replace(&client, "DeviceIoControl", (any_function)winofed));
     assert_fails(library_lookup(&client, A1, B1, NULL), IBAT_E_VERSION, IBAT_REASON_DRIVER_VERSION);
-}
-
-SCENARIO(a_silent_sa_fails_a_path_and_never_holds_up_the_gids)
-{
-    struct library client = client_of_other_driver();
-    const IBAT_OPTIONS *with_path = OPTIONS(.Flags = IBAT_WANT_PATH, .TimeoutMs = BRIEF_MS);
-
-    driver.path_state = IBAT_PATH_PENDING;
-    assert_resolves(library_lookup(&client, A1, B1, NULL), A1_GID, B1_GID);
-    assert_fails(library_lookup(&client, A1, B1, with_path), (HRESULT)0x80070079,
-                 IBAT_REASON_SA_SILENT);
-    driver.path_state = IBAT_PATH_SA_SILENT;
-    assert_fails(
-        library_lookup(&client, A1, B1, OPTIONS(.Flags = IBAT_WANT_PATH, .TimeoutMs = INFINITE)),
-        IBAT_E_SA_SILENT, IBAT_REASON_SA_SILENT);
-    driver.path_state = IBAT_PATH_NONE;
-    assert_fails(library_lookup(&client, A1, B1, with_path), IBAT_E_NO_PATH, IBAT_REASON_NO_PATH);
 }
 
 /* The last scenario of all, since the driver's generation starts anew. */

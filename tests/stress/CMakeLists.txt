@@ -5,12 +5,8 @@ endif()
 ibat_test_program(test_churn SOURCES churn.c worker.c LIBRARIES ibat ibat_lab_client)
 ibat_scenario(stress.churn FABRIC churn.fabric PROGRAM test_churn)
 ibat_scenario(stress.manager FABRIC manager.fabric PROGRAM test_churn ARGUMENTS manager)
-ibat_test(stress.silent.hooks ENVIRONMENT IBAT_LAB_IP_HELPER=current
+ibat_test(stress.silent ENVIRONMENT IBAT_LAB_IP_HELPER=current
   COMMAND ${PROJECT_SOURCE_DIR}/tools/lab manager.fabric -- wine $<TARGET_FILE:test_churn> silent)
-foreach(driver winofed2 winofed3 none)
-  ibat_test(stress.silent.${driver} ENVIRONMENT IBAT_LAB_IP_HELPER=current
-    COMMAND ../scenarios/on-driver ${driver} manager.fabric wine $<TARGET_FILE:test_churn> silent)
-endforeach()
 
 # Loads ibat.dll by itself.
 ibat_test_program(test_lifetime SOURCES lifetime.c LIBRARIES ibat_lab_client ntdll)

@@ -1,5 +1,4 @@
-/* Changes the fabric at random under several clients. IBAT_SEED chooses another sequence, and
- * IBAT_LOOKUPS makes the silent changes go on until so many lookups have succeeded. */
+/* Changes the fabric at random under several clients. IBAT_SEED chooses another sequence. */
 #include "truth.h"
 
 #include <stdlib.h>
@@ -137,63 +136,39 @@ static void move_silently(unsigned peer, const char *keys)
     end_version(peer, version);
 }
 
-/* On each link one peer moves, to a port that loses packets, and one dies. Meanwhile the SA is
- * silent. Every client must find all that out, and then that the dead are back. */
+/* One peer moves, to a port that loses packets, and one dies. Meanwhile the SA is silent. Every
+ * client must find all that out, and then that the dead one is back. */
 static void change_silently(unsigned *seed)
 {
-    const unsigned moved[] = {random_below(seed, 4), IB_PEERS + random_below(seed, 2)};
-    const unsigned dead[] = {4 + random_below(seed, 4), IB_PEERS + 2 + random_below(seed, 2)};
+    unsigned moved = random_below(seed, 4), dead = 4 + random_below(seed, 4);
 
-    for (size_t i = 0; i < 2; i++) {
-        move_silently(moved[i], "announce=no loss=20");
-        place(dead[i], truth->begun[dead[i]], "announce=no loss=100");
-        end_version(dead[i], truth->begun[dead[i]]);
-        truth->silences[dead[i]] = 0;
-    }
+    move_silently(moved, "announce=no loss=20");
+    place(dead, truth->begun[dead], "announce=no loss=100");
+    end_version(dead, truth->begun[dead]);
+    truth->silences[dead] = 0;
     lab_do("lab set 'sm opensm drop=1000000'");
-    AWAIT(truth->lies || (truth->silences[dead[0]] && truth->silences[dead[1]]));
+    AWAIT(truth->lies || truth->silences[dead]);
     lab_do("lab set 'sm opensm'");
-    for (size_t i = 0; i < 2; i++)
-        move_silently(dead[i], "announce=no");
+    move_silently(dead, "announce=no");
     for (unsigned peer = 0; peer < PEERS; peer++)
         AWAIT(truth->lies || truth->newest_seen[peer] == truth->begun[peer]);
     await_successes();
 }
 
-/* Linux's own check of a neighbour is made as brisk as the confirm limit. */
-static void prepare_for_silence(const char *driver)
+static void silent_changes_are_found_within_the_confirm_limit(void **state)
 {
-    lab_do("for link in ib0 eth0; do for setting in base_reachable_time_ms=500 "
-           "delay_first_probe_time=0 retrans_time_ms=50; do "
-           "sysctl -q net.ipv4.neigh.$link.$setting; done; done");
-    lab_do("wine ibatctl config --persistent confirm-limit 1000 age-limit 200 >/dev/null");
-    if (!strcmp(driver, "none"))
-        lab_do("awk 'BEGIN { for (i = 0; i < %u; i++) printf \"CA %%d 1 0x0002c903%%08x \\n\", "
-               "%u + i, %u + i }' | wine ibatctl load --persistent - >/dev/null 2>&1",
-               IB_PEERS * VERSIONS, LID_OF(0, 0), NAME_OF(0, 0));
-    truth->most_stale_ms = strcmp(driver, "hooks") ? 0 : IBAT_MIN_CONFIRM_LIMIT_MS;
-    for (unsigned peer = 0; peer < PEERS; peer++)
-        place(peer, 0, "announce=no");
-}
-
-static void silent_changes_are_found_in_time(void **state)
-{
-    const char *driver = getenv("IBAT_LAB_DEFAULT_DRIVER"), *wanted = getenv("IBAT_LOOKUPS");
-    double lookups = wanted ? strtod(wanted, NULL) : 0;
-    unsigned seed = truth->seed, rounds = wanted ? 40 : 2;
+    unsigned seed = truth->seed;
 
     (void)state;
-    truth->burst = wanted ? 1000000 : 100;
-    prepare_for_silence(driver ? driver : "hooks");
+    truth->burst = 100;
+    lab_do("wine ibatctl config confirm-limit %u >/dev/null", IBAT_MIN_CONFIRM_LIMIT_MS);
+    for (unsigned peer = 0; peer < PEERS; peer++)
+        place(peer, 0, "announce=no");
     start_workers();
     await_successes();
-    for (unsigned round = 1; round <= rounds; round++) {
+    for (unsigned round = 0; round < 2; round++)
         change_silently(&seed);
-        AWAIT(truth->lies || (double)truth->successes >= lookups * round / rounds);
-    }
     finish_workers();
-    print_message("in %u rounds, the stalest answers were %u ms old on InfiniBand and %u on RoCE\n",
-                  rounds, truth->stalest_ms[0], truth->stalest_ms[1]);
 }
 
 /* ---- A change concerns its own peer alone ---- */
@@ -240,9 +215,7 @@ static void one_flapping_address_leaves_the_others_warm(void **state)
             assert_resolves(99 + i, 0x50000 + i);
         lookups += driver_statistics().Lookups;
     }
-    /* The count includes the DLL's background renewals, which now and then ask for the flapping
-     * address. Even one bystander that went cold at each flap would cost FLAPS. */
-    assert_in_range(lookups, 0, FLAPS / 2);
+    assert_int_equal(lookups, 0);
     IbatUnsubscribe(ticket);
 }
 
@@ -260,7 +233,7 @@ int main(int count, char **words)
         cmocka_unit_test(one_flapping_address_leaves_the_others_warm),
     };
     const struct CMUnitTest silent[] = {
-        cmocka_unit_test_teardown(silent_changes_are_found_in_time, end_workers)};
+        cmocka_unit_test_teardown(silent_changes_are_found_within_the_confirm_limit, end_workers)};
     const char *role = count > 1 ? words[1] : "", *seed = getenv("IBAT_SEED");
 
     if (!strcmp(role, "worker"))

@@ -16,8 +16,9 @@ enum {
 #define FIND(dll, name) ((__typeof__(&name))(void (*)(void))GetProcAddress(dll, #name))
 
 static HMODULE dll;
-static atomic_uint completions, silences;
-static atomic_uint put_off; /* the deadline came before the peer had had time to answer a probe */
+static atomic_uint completions;
+static _Atomic HRESULT expected;
+static atomic_uint surprises;
 
 struct usage {
     unsigned handles, threads, blocks;
@@ -53,20 +54,22 @@ static void place_peer(uint32_t name)
 static void CALLBACK on_completion(void *context, const IBAT_RESULT *result)
 {
     (void)context;
-    silences += result->Status == IBAT_E_NO_ANSWER;
-    put_off += result->Status == IBAT_E_BUSY;
+    surprises += result->Status != expected;
     completions++;
 }
 
-static void ask_for_nobody(HMODULE library, unsigned host, UINT32 timeout)
+static IBAT_TICKET ask_for_nobody(HMODULE library, unsigned host, UINT32 timeout, HRESULT outcome)
 {
     IBAT_OPTIONS options = {.Size = sizeof(options), .TimeoutMs = timeout};
     SOCKADDR_INET nobody = address_after("192.0.2.100", host);
+    IBAT_TICKET ticket;
 
+    expected = outcome;
     assert_int_equal(FIND(library, IbatResolveAsync)(SOCKADDR_OF("192.0.2.1"),
                                                      (const void *)&nobody, &options, on_completion,
-                                                     NULL, NULL),
+                                                     NULL, &ticket),
                      S_OK);
+    return ticket;
 }
 
 static void a_client_that_starts_before_the_driver_recovers(void **state)
@@ -81,11 +84,11 @@ static void a_client_that_starts_before_the_driver_recovers(void **state)
 static void a_client_that_outlives_its_adapter_recovers(void **state)
 {
     (void)state;
-    completions = silences = put_off = 0;
-    ask_for_nobody(dll, 0, INFINITE);
+    completions = 0;
+    ask_for_nobody(dll, 0, INFINITE, IBAT_E_NOT_RDMA);
     lab_do("lab halt ib0");
     AWAIT(completions == 1);
-    assert_int_equal(silences + put_off, 0);
+    assert_int_equal(surprises, 0);
     AWAIT(fails_with(IBAT_E_NOT_RDMA));
     place_peer(0x202);
     lab_do("lab restart ib0");
@@ -143,16 +146,17 @@ static struct usage measure(void)
 
 static struct usage load_and_free(unsigned times)
 {
-    completions = silences = put_off = 0;
+    completions = 0;
     for (unsigned i = 0; i < times; i++) {
         HMODULE library = LoadLibraryW(L"ibat.dll");
+        IBAT_TICKET ticket = ask_for_nobody(library, i % 16, INFINITE, IBAT_E_CANCELLED);
 
-        ask_for_nobody(library, i % 16, 30);
         assert_true(FreeLibrary(library));
+        assert_int_equal(FIND(library, IbatCancel)(ticket), S_OK); /* since it stays loaded */
         AWAIT(i - completions + 1 <= 32);
     }
     AWAIT(completions == times);
-    assert_int_equal(silences + put_off, times);
+    assert_int_equal(surprises, 0);
     return measure();
 }
 
@@ -189,13 +193,13 @@ static void the_tick_count_wraps_without_harm(void **state)
                      S_OK);
     lab_do("ip neigh replace 203.0.113.9 lladdr 02:00:00:00:00:02 dev eth0");
     left = -(LONG)GetTickCount();
-    ask_for_nobody(dll, 0, left > 0 ? left + 500 : 500);
+    ask_for_nobody(dll, 0, left > 0 ? left + 1000 : 1000, IBAT_E_NO_ANSWER);
     while (!completions) {
         assert_true((LONG)GetTickCount() < WATCHDOG_MS);
         place_peer(++name);
         AWAIT(peer_is(name));
     }
-    assert_int_equal(silences, 1);
+    assert_int_equal(surprises, 0);
     assert_in_range(GetTickCount(), 400, WATCHDOG_MS); /* its deadline lay beyond the wrap */
     AWAIT(FIND(dll, IbatResolveEx)(NULL, SOCKADDR_OF("203.0.113.9"), &options, &result) == S_OK &&
           result.DestinationMac[5] == 2);

@@ -38,11 +38,9 @@ struct truth {
     atomic_bool calm; /* nothing will change any more, so every call must succeed */
 
     bool silent;
-    unsigned burst;         /* plain lookups that follow each of the others */
-    unsigned most_stale_ms; /* that an InfiniBand answer may be, or 0 if nothing is promised */
+    unsigned burst;                         /* plain lookups that follow each of the others */
     _Atomic DWORD gone_at[PEERS][VERSIONS]; /* the tick count, or 0 */
     atomic_uint newest_seen[PEERS], silences[PEERS];
-    atomic_uint stalest_ms[2]; /* on InfiniBand, and on RoCE */
 
     _Atomic UINT64 successes;
     atomic_uint paths, failures, lies;

@@ -38,17 +38,14 @@ static bool was_true(const struct attempt *attempt, unsigned version)
 {
     unsigned peer = attempt->peer;
     DWORD gone_at;
-    LONG stale_ms;
 
     if (version > truth->begun[peer])
         return false;
     if (!truth->silent)
         return version >= truth->after_step[attempt->step][peer];
     gone_at = truth->gone_at[peer][version];
-    stale_ms = gone_at ? max((LONG)(attempt->started - gone_at), 0) : 0;
     raise_to(&truth->newest_seen[peer], version);
-    raise_to(&truth->stalest_ms[peer >= IB_PEERS], stale_ms);
-    return peer >= IB_PEERS || !truth->most_stale_ms || stale_ms <= (LONG)truth->most_stale_ms;
+    return !gone_at || (LONG)(attempt->started - gone_at) <= IBAT_MIN_CONFIRM_LIMIT_MS;
 }
 
 static bool is_true(const struct attempt *attempt)
@@ -61,7 +58,7 @@ static bool is_true(const struct attempt *attempt)
 
     if (peer >= IB_PEERS)
         return was_true(attempt, tail_of(result->DestinationMac, 6) - NAME_OF(peer, 0)) &&
-               (result->GidIndex == 3 || (truth->silent && result->GidIndex == IBAT_NO_INDEX));
+               result->GidIndex == 3;
     if (tail_of(&result->SourceGid, 16) != 0x101 || result->PKey != 0xffff ||
         !(truth->managed ? version == 0 : was_true(attempt, version)))
         return false;

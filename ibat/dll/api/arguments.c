@@ -32,17 +32,6 @@ IBAT_REASON options_read(const IBAT_OPTIONS *given, uint32_t allowed, IBAT_OPTIO
     return IBAT_REASON_NONE;
 }
 
-void options_start(const IBAT_OPTIONS_QOS *valid, const struct key *key, struct lookup *lookup)
-{
-    uint32_t flags = valid->Options.Flags;
-
-    lookup_init(lookup, key, flags);
-    lookup->qos = (struct qos){.service_id = valid->ServiceId,
-                               .fields = (flags & IBAT_SET_SERVICE_ID ? IBAT_PATH_SERVICE_ID : 0) |
-                                         (flags & IBAT_SET_QOS_CLASS ? IBAT_PATH_QOS_CLASS : 0),
-                               .class = valid->QosClass};
-}
-
 void options_apply(const IBAT_OPTIONS *options, struct key *key)
 {
     key->gid_type =
@@ -131,11 +120,12 @@ HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_RE
     return result->Status;
 }
 
-HRESULT result_of_lookup(const struct lookup *lookup, UINT32 size, IBAT_RESULT *result)
+HRESULT result_of_lookup(const struct lookup *lookup, const IBAT_OPTIONS_QOS *options, UINT32 size,
+                         IBAT_RESULT *result)
 {
     result_write(&lookup->key, &lookup->answer, lookup->reason, size, result);
     result->Detail = lookup->detail;
     if (lookup->has_service_id)
-        result->Path.Record.ServiceId = lookup->qos.service_id;
+        result->Path.Record.ServiceId = options->ServiceId;
     return result->Status;
 }

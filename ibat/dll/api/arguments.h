@@ -3,7 +3,13 @@
 #define API_ARGUMENTS_H
 
 #include "base/sockaddr.h"
-#include "dll/engine/engine.h"
+#include "dll/loop/loop.h"
+
+/* For the calls that take options, a source with no family is the wildcard too. */
+static inline const void *null_if_unspecified(const void *source)
+{
+    return source && ((const struct sockaddr *)source)->sa_family != AF_UNSPEC ? source : NULL;
+}
 
 /* A NULL source is the wildcard. On failure the key holds what could be read. */
 CACHE_INLINE IBAT_REASON key_read(const void *source, const void *destination, struct key *key)
@@ -29,8 +35,6 @@ CACHE_INLINE IBAT_REASON key_read(const void *source, const void *destination, s
 /* given may be NULL. Flags outside allowed are refused. */
 IBAT_REASON options_read(const IBAT_OPTIONS *given, uint32_t allowed, IBAT_OPTIONS_QOS *valid);
 void options_apply(const IBAT_OPTIONS *options, struct key *key);
-/* The key has had them applied. */
-void options_start(const IBAT_OPTIONS_QOS *valid, const struct key *key, struct lookup *lookup);
 
 enum {
     UNCACHED_FLAGS = IBAT_REFRESH | IBAT_CHECK | IBAT_SET_SERVICE_ID | IBAT_SET_QOS_CLASS,
@@ -43,6 +47,7 @@ HRESULT reason_status(IBAT_REASON reason);
 HRESULT result_check(const IBAT_RESULT *result);
 HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_REASON reason,
                      UINT32 size, IBAT_RESULT *result);
-HRESULT result_of_lookup(const struct lookup *lookup, UINT32 size, IBAT_RESULT *result);
+HRESULT result_of_lookup(const struct lookup *lookup, const IBAT_OPTIONS_QOS *options, UINT32 size,
+                         IBAT_RESULT *result);
 
 #endif

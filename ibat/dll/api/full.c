@@ -6,40 +6,43 @@
 
 static const uint8_t step_of_reason[] = {REASONS(STEP)};
 
-static void write_trace(const struct lookup *lookup, struct stopwatch *stopwatch, IBAT_TRACE *trace)
+/* The resolver has timed the steps that passed. The one that failed took the rest. */
+static void write_trace(const struct lookup *lookup, uint64_t took, IBAT_TRACE *trace)
 {
     unsigned step = step_of_reason[lookup->reason];
 
     /* Some reasons can arise at any step, and then the first that has not passed is the one. */
     while (step < IBAT_STEP_PATH && lookup->trace.passed & 1U << step)
         step++;
-    if (lookup->reason && stopwatch->mark)
-        stopwatch_charge(stopwatch, step);
-    *trace = (IBAT_TRACE){.Passed = lookup->trace.passed,
-                          .FailedStep = step,
-                          .Via = lookup->trace.via,
-                          .AskedVia = lookup->trace.asked_via,
-                          .Tries = lookup->trace.tries,
-                          .Contested = lookup->trace.contested,
-                          .NotRdma = lookup->trace.not_rdma};
-    memcpy(trace->Microseconds, stopwatch->microseconds, sizeof(trace->Microseconds));
+    for (size_t i = 0; i < IBAT_STEP_COUNT; i++)
+        took -= sooner(took, trace->Microseconds[i]);
+    if (lookup->reason)
+        trace->Microseconds[step] += (UINT32)took;
+    trace->Passed = lookup->trace.passed;
+    trace->FailedStep = step;
+    trace->Via = lookup->trace.via;
+    trace->AskedVia = lookup->trace.asked_via;
+    trace->Tries = lookup->probing.tries;
+    trace->Contested = lookup->trace.contested;
+    trace->NotRdma = lookup->trace.not_rdma;
 }
 
 static __attribute__((noinline)) HRESULT resolve_cold(const struct key *key, IBAT_REASON reason,
                                                       const IBAT_OPTIONS_QOS *valid,
                                                       IBAT_RESULT *result)
 {
-    const IBAT_OPTIONS *options = &valid->Options;
-    struct stopwatch stopwatch = {.mark = options->Trace && !runtime_start() ? runtime_now() : 0};
+    IBAT_TRACE *trace = valid->Options.Trace;
+    uint64_t started = trace && !runtime_start() ? runtime_now() : 0;
     struct lookup lookup;
 
-    options_start(valid, key, &lookup);
-    lookup.stopwatch = options->Trace ? &stopwatch : NULL;
-    lookup_fail(&lookup, reason);
-    resolve(&lookup, 1, options, 0);
-    if (options->Trace)
-        write_trace(&lookup, &stopwatch, options->Trace);
-    return result_of_lookup(&lookup, result->Size, result);
+    if (trace)
+        *trace = (IBAT_TRACE){0};
+    lookup_init(&lookup, key, valid->Options.Flags);
+    lookup.reason = reason ? reason : lookup.reason;
+    loop_resolve(&lookup, 1, valid);
+    if (trace)
+        write_trace(&lookup, started ? runtime_now() - started : 0, trace);
+    return result_of_lookup(&lookup, valid, result->Size, result);
 }
 
 /* reason says what is wrong with the key, if anything is. */
@@ -68,7 +71,7 @@ HRESULT WINAPI IbatResolveEx(const struct sockaddr *source, const struct sockadd
                              const IBAT_OPTIONS *options, IBAT_RESULT *result)
 {
     union cache_key key;
-    IBAT_REASON reason = key_read(source, destination, &key.key);
+    IBAT_REASON reason = key_read(null_if_unspecified(source), destination, &key.key);
 
     return resolve_key(&key, reason, options, result);
 }
@@ -133,13 +136,12 @@ HRESULT WINAPI IbatResolveReply(const IBAT_RECEIVED *packet, const IBAT_OPTIONS 
 
 static void read_peer(const IBAT_PEER *peer, const IBAT_OPTIONS_QOS *valid, struct lookup *lookup)
 {
-    bool wildcard = bytes_are_zero(&peer->Source, sizeof(peer->Source));
     struct key key;
-    IBAT_REASON reason = key_read(wildcard ? NULL : &peer->Source, &peer->Destination, &key);
+    IBAT_REASON reason = key_read(null_if_unspecified(&peer->Source), &peer->Destination, &key);
 
     options_apply(&valid->Options, &key);
-    options_start(valid, &key, lookup);
-    lookup_fail(lookup, reason);
+    lookup_init(lookup, &key, valid->Options.Flags);
+    lookup->reason = reason ? reason : lookup->reason;
 }
 
 HRESULT WINAPI IbatResolveBatch(const IBAT_PEER *peers, UINT32 count, const IBAT_OPTIONS *options,
@@ -148,7 +150,6 @@ HRESULT WINAPI IbatResolveBatch(const IBAT_PEER *peers, UINT32 count, const IBAT
     HRESULT status = peers ? result_check(results) : E_POINTER;
     struct lookup *lookups;
     IBAT_OPTIONS_QOS valid;
-    uint64_t started;
     UINT32 stride;
 
     if (!count)
@@ -159,17 +160,16 @@ HRESULT WINAPI IbatResolveBatch(const IBAT_PEER *peers, UINT32 count, const IBAT
         return E_INVALIDARG;
     if (count > IBAT_MAX_PEERS)
         return IBAT_E_TOO_MANY;
-    started = runtime_start() ? 0 : runtime_now();
     lookups = malloc(count * sizeof(*lookups));
     if (!lookups)
         return E_OUTOFMEMORY;
     for (size_t i = 0; i < count; i++)
         read_peer(&peers[i], &valid, &lookups[i]);
-    resolve(lookups, count, &valid.Options, started);
+    loop_resolve(lookups, count, &valid);
     stride = results->Size;
     for (size_t i = 0; i < count; i++) {
-        if (result_of_lookup(&lookups[i], stride, (IBAT_RESULT *)((char *)results + i * stride)) !=
-            S_OK)
+        if (result_of_lookup(&lookups[i], &valid, stride,
+                             (IBAT_RESULT *)((char *)results + i * stride)) != S_OK)
             status = S_FALSE;
     }
     free(lookups);

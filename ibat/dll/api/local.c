@@ -2,9 +2,9 @@
 #include "dll/api/arguments.h"
 
 /* Gives NULL on failure. */
-static HRESULT acquire(uint64_t not_before, const struct snapshot **snapshot)
+static HRESULT acquire(uint32_t flags, const struct snapshot **snapshot)
 {
-    IBAT_REASON reason = snapshot_acquire(not_before, snapshot);
+    IBAT_REASON reason = snapshot_acquire(flags, snapshot);
 
     if (*snapshot && (*snapshot)->ports.absent) {
         reason = (*snapshot)->ports.absent;
@@ -17,9 +17,7 @@ static HRESULT acquire(uint64_t not_before, const struct snapshot **snapshot)
 /* Lists are seldom asked for, and often follow a change that the caller has just made. */
 static HRESULT read_now(const struct snapshot **snapshot)
 {
-    IBAT_REASON reason = runtime_start();
-
-    return reason ? reason_status(reason) : acquire(runtime_now(), snapshot);
+    return acquire(IBAT_REFRESH, snapshot);
 }
 
 static HRESULT check_room(const void *buffer, UINT32 *count, size_t needed)
@@ -200,13 +198,15 @@ HRESULT WINAPI IbatAddressToPort(const struct sockaddr *address, IBAT_PORT_RECOR
 
 HRESULT WINAPI IbatBestLocalAddress(const struct sockaddr *destination, SOCKADDR_INET *source)
 {
-    struct plan plan;
+    struct lookup lookup;
     struct key key;
     IBAT_REASON reason = source ? key_read(NULL, destination, &key) : IBAT_REASON_NULL_ARGUMENT;
 
-    if (!reason)
-        reason = planner_plan_now(&key, &plan);
-    if (!reason)
-        *source = sockaddr_make(&plan.answer.source, plan.answer.interface_index);
-    return reason_status(reason);
+    if (reason)
+        return reason_status(reason);
+    lookup_init(&lookup, &key, WANTS_PLAN);
+    loop_resolve(&lookup, 1, &(IBAT_OPTIONS_QOS){.Options.TimeoutMs = INFINITE});
+    if (!lookup.reason)
+        *source = sockaddr_make(&lookup.answer.source, lookup.answer.interface_index);
+    return reason_status(lookup.reason);
 }

@@ -12,10 +12,8 @@ OUT_OF_LINE HRESULT resolve_cold(const void *source, const void *destination,
     IBAT_REASON reason = key_read(source, destination, &key);
 
     lookup_init(&lookup, &key, options->Flags);
-    lookup_fail(&lookup, reason);
-    /* For an address with a scope id, this is the warm path. */
-    if (!reason && !resolve_if_cached(&lookup))
-        resolve(&lookup, 1, options, 0);
+    lookup.reason = reason ? reason : lookup.reason;
+    loop_resolve(&lookup, 1, &(IBAT_OPTIONS_QOS){.Options = *options});
     *answer = lookup.answer;
     return reason_status(lookup.reason);
 }

@@ -1,6 +1,8 @@
 #include "dll/backend/backend.h"
 
-const struct backend *const backends[] = {&driver_backend, &stock_backend, &vendor_backend, NULL};
+/* The first of these that lists an adapter has it. */
+static const struct backend *const backends[] = {&driver_backend, &stock_backend, &vendor_backend,
+                                                 NULL};
 
 static uint32_t or_default(uint32_t value, uint32_t standard)
 {
@@ -33,4 +35,28 @@ IBAT_REASON backends_list_ports(struct ip_tables *ip, struct ports *ports)
     settings->DeadlineMs = or_default(settings->DeadlineMs, IBAT_DEFAULT_DEADLINE_MS);
     settings->ConfirmLimitMs = or_default(settings->ConfirmLimitMs, IBAT_DEFAULT_CONFIRM_LIMIT_MS);
     return IBAT_REASON_NONE;
+}
+
+static bool is_absent(const WCHAR *device_name)
+{
+    HANDLE device;
+    IBAT_REASON reason = device_open(device_name, 0, &device);
+
+    if (device)
+        CloseHandle(device);
+    return reason == IBAT_REASON_NO_DRIVER;
+}
+
+/* Nobody reports a driver's start, a save without ibat.sys, or anything of a vendor's device. */
+bool backends_are_unchanged(const struct ports *ports)
+{
+    const struct saved *saved = NULL;
+    bool is_same = !saved_file_read(&saved) && saved == ports->saved;
+
+    saved_file_release(saved);
+    for (size_t i = 0; i < ports->interface_count; i++)
+        is_same &= ports->interfaces[i].backend != &vendor_backend;
+    if (!is_same || ports->has_driver)
+        return is_same;
+    return is_absent(IBAT_OWN_WIN32_NAME) && is_absent(IBAT_WIN32_NAME);
 }

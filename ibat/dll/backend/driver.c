@@ -1,42 +1,68 @@
 /* The back end on ibat.sys. */
 #include "dll/backend/backend.h"
 
+#include <stdatomic.h>
+
 enum {
     TOPOLOGY_GUESS = 4096,
     MOST_TRIES = 8
 };
 
-/* The caller frees *topology. */
-static IBAT_REASON get_topology(IBAT_TOPOLOGY **topology)
+/* Requests on a synchronous handle take turns, so each borrows one of its own. */
+static _Atomic HANDLE spares[4];
+
+static HANDLE take_spare(void)
 {
-    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
-    IBAT_REASON reason = IBAT_REASON_NONE;
-    size_t room = TOPOLOGY_GUESS;
+    HANDLE device = NULL;
 
-    for (int tries = 0; !reason && tries < MOST_TRIES; tries++) {
-        IBAT_TOPOLOGY *reply = calloc(1, room);
-
-        if (!reply)
-            return IBAT_REASON_NO_MEMORY;
-        reason = driver_call(IOCTL_IBAT_GET_TOPOLOGY, &request, sizeof(request), reply, room);
-        if (!reason && reply->Size <= room) {
-            *topology = reply;
-            return IBAT_REASON_NONE;
-        }
-        room = reply->Size + TOPOLOGY_GUESS;
-        free(reply);
-    }
-    return reason ? reason : IBAT_REASON_SYSTEM;
+    for (size_t i = 0; !device && i < COUNT_OF(spares); i++)
+        device = atomic_exchange(&spares[i], NULL);
+    return device;
 }
 
-static uint32_t usable_capabilities(const IBAT_INTERFACE_IDENTITY *adapter)
+/* After a failure the driver may have gone, and every spare handle with it. */
+IBAT_REASON driver_call(DWORD code, void *buffer, size_t size, size_t room)
 {
-    uint32_t usable = adapter->Capabilities | INTERFACE_REPORTS_CHANGES |
-                      INTERFACE_SEES_PKEY_TABLE | INTERFACE_FINDS_PATHS;
+    HANDLE device = take_spare();
+    IBAT_REASON reason = device ? IBAT_REASON_NONE : device_open(IBAT_OWN_WIN32_NAME, 0, &device);
+    DWORD returned;
 
-    if (adapter->LinkLayer == IBAT_LINK_INFINIBAND)
-        usable |= INTERFACE_HEARS_PEERS;
-    return usable;
+    *(UINT32 *)buffer = IBAT_DEVICE_VERSION;
+    if (!reason &&
+        !DeviceIoControl(device, code, buffer, (DWORD)size, buffer, (DWORD)room, &returned, NULL))
+        reason = device_reason(GetLastError());
+    for (size_t i = 0; !reason && device && i < COUNT_OF(spares); i++)
+        device = atomic_exchange(&spares[i], device);
+    for (; device; device = reason ? take_spare() : NULL)
+        CloseHandle(device);
+    return reason;
+}
+
+/* The caller frees *topology, even after a failure. */
+static IBAT_REASON get_topology(IBAT_TOPOLOGY **topology)
+{
+    size_t room = TOPOLOGY_GUESS;
+
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        IBAT_REASON reason = IBAT_REASON_NO_MEMORY;
+
+        free(*topology);
+        *topology = calloc(1, room);
+        if (*topology)
+            reason = driver_call(IOCTL_IBAT_GET_TOPOLOGY, *topology, sizeof(IBAT_REQUEST), room);
+        if (reason || (*topology)->Size <= room)
+            return reason;
+        room = (*topology)->Size + TOPOLOGY_GUESS;
+    }
+    return IBAT_REASON_SYSTEM;
+}
+
+static uint32_t capabilities_of(const IBAT_INTERFACE_IDENTITY *adapter)
+{
+    return adapter->Capabilities | INTERFACE_REPORTS_CHANGES | INTERFACE_SEES_PKEY_TABLE |
+           (adapter->LinkLayer == IBAT_LINK_INFINIBAND
+                ? INTERFACE_HEARS_PEERS | INTERFACE_FINDS_PATHS
+                : 0);
 }
 
 static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, struct ports *ports)
@@ -51,7 +77,7 @@ static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, struct ports *por
         return IBAT_REASON_NO_MEMORY;
     for (size_t i = 0; i < topology->InterfaceCount; i++)
         ports->interfaces[ports->interface_count++] = (struct rdma_interface){
-            .info = interfaces[i], .capabilities = usable_capabilities(&interfaces[i].Identity)};
+            .info = interfaces[i], .capabilities = capabilities_of(&interfaces[i].Identity)};
     for (size_t i = 0; i < topology->AddressCount; i++)
         ports->addresses[ports->address_count++] = (struct rdma_address){
             .key.ip = addresses[i].Ip, .interface_id = addresses[i].InterfaceId};
@@ -63,46 +89,22 @@ static IBAT_REASON add_topology(const IBAT_TOPOLOGY *topology, struct ports *por
     return IBAT_REASON_NONE;
 }
 
+/* A driver of another package refuses the second request for its version. */
 static IBAT_REASON list_ports(struct ip_tables *ip, struct ports *ports)
 {
     IBAT_TOPOLOGY *topology = NULL;
-    IBAT_DRIVER_INFO info;
-    IBAT_REASON reason = driver_connect(&info);
+    IBAT_DRIVER_INFO info = {0};
+    IBAT_REASON reason =
+        driver_call(IOCTL_IBAT_GET_INFO, &info, sizeof(IBAT_REQUEST), sizeof(info));
 
     (void)ip;
+    ports->change_count = info.Generation;
     if (!reason)
         reason = get_topology(&topology);
-    if (topology)
+    if (!reason)
         reason = add_topology(topology, ports);
     free(topology);
     return reason;
 }
 
-static IBAT_REASON exchange(DWORD code, struct batch *batch, size_t request_size)
-{
-    size_t size = sizeof(batch->header) + batch->header.Count * request_size;
-
-    batch->header.Version = IBAT_DEVICE_VERSION;
-    return driver_call(code, batch, size, batch, size);
-}
-
-static IBAT_REASON find_peers(const struct ports *ports, struct batch *batch)
-{
-    (void)ports;
-    return exchange(IOCTL_IBAT_LOOKUP, batch, sizeof(IBAT_LOOKUP));
-}
-
-static IBAT_REASON find_paths(const struct ports *ports, struct batch *batch)
-{
-    (void)ports;
-    return exchange(IOCTL_IBAT_GET_PATHS, batch, sizeof(IBAT_PATH_LOOKUP));
-}
-
-static bool await_peer(IBAT_RESOLVE *request)
-{
-    request->Version = IBAT_DEVICE_VERSION;
-    return !driver_call(IOCTL_IBAT_RESOLVE, request, sizeof(*request), request, sizeof(*request));
-}
-
-const struct backend driver_backend = {
-    list_ports, find_peers, find_paths, await_peer, driver_expect_answers, driver_catch_up, NULL};
+const struct backend driver_backend = {.list_ports = list_ports};

@@ -2,7 +2,6 @@
  * administrator has attached, and the adapters whose registry keys say that they run RoCE. */
 #include "base/declared.h"
 #include "dll/backend/backend.h"
-#include "dll/policy/plan.h"
 
 enum {
     IPOIB_HEADER = 4,
@@ -129,38 +128,4 @@ static IBAT_REASON list_ports(struct ip_tables *ip, struct ports *ports)
     return reason || has_fault || ports->interface_count > before ? reason : IBAT_REASON_NO_DRIVER;
 }
 
-static IBAT_REASON find_peers(const struct ports *ports, struct batch *batch)
-{
-    for (size_t i = 0; i < batch->header.Count; i++) {
-        IBAT_LOOKUP *request = &batch->peers[i];
-        const struct rdma_interface *rdma = ports_interface(ports, request->InterfaceId);
-        IBAT_REASON reason;
-
-        request->Found = rdma ? IBAT_FOUND_INTERFACE : 0;
-        if (!rdma || !(request->Flags & IBAT_LOOKUP_MAC))
-            continue;
-        reason = listing_name_peer(CONTAINER_OF(ports, struct snapshot, ports), rdma, request->Mac,
-                                   &request->Gid);
-        request->Found |= reason ? (uint32_t)reason << FOUND_FAILURE_SHIFT : IBAT_FOUND_MAC;
-    }
-    return IBAT_REASON_NONE;
-}
-
-static IBAT_REASON find_paths(const struct ports *ports, struct batch *batch)
-{
-    for (size_t i = 0; i < batch->header.Count; i++) {
-        IBAT_PATH_LOOKUP *request = &batch->paths[i];
-        const struct rdma_interface *rdma = ports_interface(ports, request->InterfaceId);
-        IBAT_GID gid = request->Path.Record.DestinationGid;
-
-        request->Flags = 0;
-        request->State = rdma ? IBAT_PATH_NONE : IBAT_PATH_NO_INTERFACE;
-        if (rdma && listing_path(CONTAINER_OF(ports, struct snapshot, ports), rdma, &gid,
-                                 &request->Path.Record))
-            request->State = IBAT_PATH_FOUND;
-    }
-    return IBAT_REASON_NONE;
-}
-
-const struct backend stock_backend = {
-    .list_ports = list_ports, .find_peers = find_peers, .find_paths = find_paths};
+const struct backend stock_backend = {.list_ports = list_ports};

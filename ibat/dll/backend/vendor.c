@@ -377,6 +377,4 @@ static IBAT_REASON path_to_neighbour(const struct rdma_interface *rdma, const st
                : reason;
 }
 
-const struct backend vendor_backend = {.list_ports = list_ports,
-                                       .find_paths = vendor_find_paths,
-                                       .path_to_neighbour = path_to_neighbour};
+const struct backend vendor_backend = {list_ports, path_to_neighbour};

@@ -3,7 +3,7 @@
  *
  * Entries and bucket arrays are never freed, so a reader may follow any pointer that it finds. Each
  * entry has a sequence number, odd during a write. A reader that meets a writer, or is led astray
- * by one, simply misses. No system header is needed. */
+ * by one, simply misses. Times are ticks, in milliseconds. No system header is needed. */
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
 
@@ -31,11 +31,11 @@ enum {
 struct cache_entry {
     _Alignas(2 * CACHE_LINE) _Atomic(struct cache_entry *) next;
     _Atomic uint32_t sequence;
-    _Atomic uint32_t stamp;    /* the tick at which its oldest ingredient was read */
-    _Atomic uint32_t lifetime; /* 0 once a change has outdated it */
+    _Atomic uint32_t stamp;    /* when it was stored */
+    _Atomic uint32_t lifetime; /* from the stamp; 0 once a change has outdated it */
     _Atomic uint16_t pkey;
     _Atomic uint8_t place;                      /* its number in the slab, and CACHE_HAS_PATH */
-    _Atomic bool was_used;                      /* since the last sweep */
+    _Atomic bool was_used;                      /* since the last walk */
     _Atomic uint32_t v4_source, v4_destination; /* or 0, if the key holds more than these */
     _Alignas(16) _Atomic uintptr_t near_words[CACHE_NEAR_WORDS];
     _Atomic uintptr_t key[CACHE_KEY_WORDS];
@@ -47,14 +47,19 @@ struct cache_slab {
     struct cache_entry entries[CACHE_SLAB_ENTRIES];
     _Atomic uintptr_t far_words[CACHE_SLAB_ENTRIES][CACHE_ANSWER_WORDS - CACHE_NEAR_WORDS];
     /* The writers' own. */
-    uint32_t used_at[CACHE_SLAB_ENTRIES]; /* when a sweep last found it marked */
-    bool is_filled[CACHE_SLAB_ENTRIES];
+    size_t first_position;                /* of its entries, among all */
+    uint32_t used_at[CACHE_SLAB_ENTRIES]; /* when a walk last found it marked */
+    uint8_t state[CACHE_SLAB_ENTRIES];    /* enum cache_state */
+    /* Chains through which a change finds the answers with its next hop, and with its GID. */
+    struct cache_link {
+        uint32_t next, previous;
+    } links[CACHE_SLAB_ENTRIES][2];
 };
 
 struct cache_index {
     const struct cache_index *older; /* readers may still be in it */
     unsigned shift;
-    _Atomic(struct cache_entry *) buckets[];
+    _Atomic(struct cache_entry *) buckets[]; /* and after them as many heads of those chains */
 };
 
 union cache_key {
@@ -72,7 +77,14 @@ union cache_answer {
     uintptr_t words[CACHE_ANSWER_WORDS];
 };
 
-extern _Atomic(struct cache_index *) cache_index; /* NULL until the first store */
+/* Starts zeroed. */
+struct cache {
+    _Atomic(struct cache_index *) index; /* NULL until the first store */
+    /* The writers' own. */
+    size_t allocated, filled, next_victim;
+    struct cache_entry *unused;                       /* removed, and linked by next */
+    char *slabs[CACHE_CAPACITY / CACHE_SLAB_ENTRIES]; /* as allocated, which is not as aligned */
+};
 
 #define CACHE_INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
@@ -150,10 +162,10 @@ CACHE_INLINE bool cache_entry_has_pair(struct cache_entry *entry, const union ca
 /* Copies the first bytes of a fresh answer; with CACHE_PATH, only of one that has a path. is_v4
  * promises a key from cache_key_v4 whose destination is not 0. On a miss, the outputs are left in
  * any state. */
-CACHE_INLINE bool cache_read(const union cache_key *key, bool is_v4, uint32_t now,
-                             union cache_answer *out, size_t bytes, uint16_t *pkey)
+CACHE_INLINE bool cache_read(const struct cache *cache, const union cache_key *key, bool is_v4,
+                             uint32_t now, union cache_answer *out, size_t bytes, uint16_t *pkey)
 {
-    struct cache_index *index = CACHE_LOAD(&cache_index);
+    struct cache_index *index = CACHE_LOAD(&cache->index);
     struct cache_entry *entry =
         LIKELY(index) ? CACHE_LOAD(&index->buckets[cache_bucket_of(index, key)]) : NULL;
 
@@ -177,30 +189,37 @@ CACHE_INLINE bool cache_read(const union cache_key *key, bool is_v4, uint32_t no
 
 /* ---- For writers ---- */
 
+enum cache_state {
+    CACHE_ABSENT,
+    CACHE_STANDING, /* though it may have expired */
+    CACHE_OUTDATED  /* by a change */
+};
+
+#define CACHE_OUTDATED_LIFE UINT32_MAX /* as a lifetime: a change has outdated it already */
+
 /* Without memory the answer is just not kept. At capacity, entries make room in turn. */
-void cache_store(const struct key *key, const struct answer *answer, uint32_t stamp,
-                 uint32_t lifetime, bool is_use);
-void cache_remove(const struct key *key);
+void cache_store(struct cache *cache, const struct key *key, const struct answer *answer,
+                 uint32_t now, uint32_t lifetime, bool is_use);
+void cache_remove(struct cache *cache, const struct key *key);
+/* Gives the answer, however old, unless there is none. */
+enum cache_state cache_peek(struct cache *cache, const struct key *key, struct answer *answer);
 
-/* Ends the lifetime of what the changes outdate. The keys stay, so that they can be renewed. */
-void cache_apply(const IBAT_CHANGE *changes, size_t count);
+/* Ends the lifetime of what the change outdates. The keys stay, so that they can be renewed. */
+void cache_expire(struct cache *cache, const IBAT_CHANGE *change);
 
-bool cache_is_expired(const struct key *key, uint32_t now);
-
-/* A walk through the cache for the answers that are due for renewal. Times are in ticks. */
-struct cache_sweep {
+/* A walk through the cache for the answers that are due for renewal. */
+struct cache_walk {
     uint32_t now;
-    uint32_t margin;   /* an answer is due when it has less time left than this, */
-    uint32_t idle;     /* unless it has not been used for this long. */
-    bool with_expired; /* So is then every answer that has no time left, used or not. */
-    size_t cursor;     /* starts at 0 */
-    bool saw_use;      /* out: some answer is not idle */
+    uint32_t margin; /* an answer is due when it has less time left than this, */
+    uint32_t idle;   /* unless it has not been used for this long */
+    size_t cursor;   /* starts at 0 */
+    bool saw_use;    /* out: some answer is not idle */
     /* Out, of the answer found: */
     struct key key;
     bool has_path;
     uint32_t unused;
 };
 
-bool cache_next_due(struct cache_sweep *sweep);
+bool cache_walk_on(struct cache *cache, struct cache_walk *walk);
 
 #endif

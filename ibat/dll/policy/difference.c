@@ -120,7 +120,7 @@ static void compare(struct comparison *comparison, struct side before, struct si
 }
 
 void snapshot_compare(const struct snapshot *before, const struct snapshot *after,
-                      uint32_t capabilities, difference_handler *report, void *context)
+                      uint32_t left_out, difference_handler *report, void *context)
 {
     for (int is_later = 0; is_later < 2; is_later++) {
         const struct ports *ports = is_later ? &after->ports : &before->ports;
@@ -134,7 +134,7 @@ void snapshot_compare(const struct snapshot *before, const struct snapshot *afte
                 .change = {
                     IBAT_CHANGE_INTERFACE, rdma->info.Id, rdma->info.Identity.Luid, {{{0}}}}};
 
-            if (capabilities && !(rdma->capabilities & capabilities))
+            if (rdma->capabilities & left_out)
                 continue;
             if (!other)
                 compare_numbers(&comparison, IBAT_ASPECT_PRESENCE, !is_later, (uint32_t)is_later);

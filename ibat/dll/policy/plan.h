@@ -49,9 +49,9 @@ static inline bool address_is_usable(const struct rdma_address *address)
 
 typedef void difference_handler(void *context, const IBAT_DIFFERENCE *difference);
 
-/* Reports how the interfaces differ: those with one of these capabilities or, with 0, all. */
+/* Reports how the interfaces differ, but for those with one of the capabilities left_out. */
 void snapshot_compare(const struct snapshot *before, const struct snapshot *after,
-                      uint32_t capabilities, difference_handler *report, void *context);
+                      uint32_t left_out, difference_handler *report, void *context);
 
 /* ---- plan.c ---- */
 

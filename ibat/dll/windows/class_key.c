@@ -1,8 +1,5 @@
 #include "dll/windows/class_key.h"
 
-#define CLASS_KEY \
-    "SYSTEM\\CurrentControlSet\\Control\\Class\\{4d36e972-e325-11ce-bfc1-08002be10318}"
-
 struct value {
     DWORD type; /* REG_NONE unless it is text or a DWORD, and fits */
     union {

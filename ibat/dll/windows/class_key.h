@@ -7,6 +7,9 @@
 
 #include "base/adapter_key.h"
 
+#define CLASS_KEY \
+    "SYSTEM\\CurrentControlSet\\Control\\Class\\{4d36e972-e325-11ce-bfc1-08002be10318}"
+
 /* adapter is its GUID in braces, in either case. It may have been removed, since a key stays.
  * The key is open during the call. */
 typedef void class_key_visitor(void *context, const char *adapter, HKEY key,

@@ -211,36 +211,6 @@ IBAT_REASON ip_tables_read_hop_limits(struct ip_tables *tables)
     return reason ? reason : read_hop_limit(AF_INET6, &tables->hop_limit_v6);
 }
 
-static void (*subscriber)(void);
-
-#define ON_CHANGE(name, row_type) \
-    static void WINAPI name(void *context, row_type *row, MIB_NOTIFICATION_TYPE type) \
-    { \
-        (void)context, (void)row, (void)type; \
-        subscriber(); \
-    }
-
-ON_CHANGE(on_route, MIB_IPFORWARD_ROW2)
-ON_CHANGE(on_address, MIB_UNICASTIPADDRESS_ROW)
-ON_CHANGE(on_interface, MIB_IPINTERFACE_ROW)
-
-/* Where a notification is missing, fails or never fires, the age limit stands in for it. */
-void ip_tables_subscribe(void (*on_change)(void))
-{
-    static bool routes, addresses, interfaces;
-    HANDLE handle; /* for cancelling, which is never done */
-
-    subscriber = on_change;
-    if (!routes && ip_helper.NotifyRouteChange2)
-        routes = !ip_helper.NotifyRouteChange2(AF_UNSPEC, on_route, NULL, FALSE, &handle);
-    if (!addresses && ip_helper.NotifyUnicastIpAddressChange)
-        addresses =
-            !ip_helper.NotifyUnicastIpAddressChange(AF_UNSPEC, on_address, NULL, FALSE, &handle);
-    if (!interfaces && ip_helper.NotifyIpInterfaceChange)
-        interfaces =
-            !ip_helper.NotifyIpInterfaceChange(AF_UNSPEC, on_interface, NULL, FALSE, &handle);
-}
-
 bool ip_interface_alias(uint64_t luid, WCHAR *alias, size_t room)
 {
     return luid && ip_helper.ConvertInterfaceLuidToAlias &&

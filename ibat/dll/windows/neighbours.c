@@ -3,13 +3,6 @@
 
 #include <stdatomic.h>
 
-enum {
-    USUAL_LIMIT = 256, /* entries on one interface, unless an administrator has raised it */
-    PROMPT_MS = 100
-};
-
-static atomic_size_t last_count;
-
 /* Both link layers pose as Ethernet, so any other length means that this is not our interface. */
 static struct neighbour_entry entry_of_mac(const void *mac, size_t length, IBAT_VIA via)
 {
@@ -100,104 +93,44 @@ static IBAT_REASON read_table(struct neighbour_table *table, ADDRESS_FAMILY fami
     return reason;
 }
 
-void neighbours_read(struct neighbour_table *table, bool is_v4)
+IBAT_REASON neighbours_read(struct neighbour_table *table, bool is_v4)
 {
-    if (table->is_read)
-        return;
-    table->failure = read_table(table, is_v4 ? AF_INET : AF_INET6);
+    IBAT_REASON reason = read_table(table, is_v4 ? AF_INET : AF_INET6);
+
     ip_keys_index(table->rows, table->count, sizeof(*table->rows));
-    last_count = table->count;
-    table->is_read = true;
+    return reason;
 }
 
-struct neighbour_entry neighbours_find(const struct neighbour_table *table, uint32_t index,
-                                       const IBAT_IP *ip)
+static MIB_IPNET_ROW2 row_of(const struct neighbour *neighbour)
 {
-    FOR_EACH_WITH_IP (row, table->rows, table->count, ip) {
-        if (row->index == index)
-            return row->entry;
-    }
-    return (struct neighbour_entry){.state = NEIGHBOUR_ABSENT};
+    return (MIB_IPNET_ROW2){.Address = sockaddr_make(&neighbour->ip, neighbour->index),
+                            .InterfaceIndex = neighbour->index};
 }
 
-bool neighbours_are_crowded(const struct neighbour_table *table, uint32_t index)
+bool neighbours_can_read_one(void)
 {
-    size_t wanted = USUAL_LIMIT * 3 / 4;
-
-    for (size_t i = 0; wanted && i < table->count; i++)
-        wanted -= table->rows[i].index == index;
-    return !wanted;
+    return ip_helper.GetIpNetEntry2;
 }
 
-/* A table that holds more than the usual limit has had it raised. */
-size_t neighbours_room(void)
+IBAT_REASON neighbours_read_one(const struct neighbour *neighbour, struct neighbour_entry *entry)
 {
-    return max(last_count, (size_t)USUAL_LIMIT) / 2;
-}
+    MIB_IPNET_ROW2 row = row_of(neighbour);
+    DWORD error = ip_helper.GetIpNetEntry2(&row);
 
-/* ---- One entry. GetIpNetEntry2 is reported to block on a miss at times, so it has a thread of its
- * own, which is waited for only briefly. ---- */
-
-static struct {
-    bool has_thread;
-    atomic_bool is_busy; /* the thread has the next two */
-    MIB_IPNET_ROW2 row;
-    DWORD error;
-} reader;
-
-static DWORD WINAPI run_reader(void *argument)
-{
-    (void)argument;
-    for (;;) {
-        if (WaitForSingleObject(runtime_event(EVENT_READER), INFINITE) != WAIT_OBJECT_0)
-            continue;
-        reader.error = ip_helper.GetIpNetEntry2(&reader.row);
-        reader.is_busy = false;
-        SetEvent(runtime_event(EVENT_ENTRY_READ));
-    }
-    return 0;
-}
-
-static bool ask_reader(uint32_t index, const IBAT_IP *ip)
-{
-    if (!reader.has_thread)
-        reader.has_thread = runtime_spawn(run_reader, NULL);
-    if (!reader.has_thread || reader.is_busy)
-        return false;
-    reader.row = (MIB_IPNET_ROW2){.Address = sockaddr_make(ip, index), .InterfaceIndex = index};
-    reader.is_busy = true;
-    SetEvent(runtime_event(EVENT_READER));
-    while (reader.is_busy) {
-        if (WaitForSingleObject(runtime_event(EVENT_ENTRY_READ), PROMPT_MS) != WAIT_OBJECT_0)
-            return false;
-    }
-    return !reader.error || reader.error == ERROR_NOT_FOUND;
-}
-
-bool neighbours_read_one(uint32_t index, const IBAT_IP *ip, struct neighbour_entry *entry)
-{
-    bool is_read;
-
-    if (!ip_helper.GetIpNetEntry2)
-        return false;
-    runtime_lock(LOCK_ENTRY);
-    is_read = ask_reader(index, ip);
-    if (is_read)
-        *entry = reader.error ? (struct neighbour_entry){.state = NEIGHBOUR_ABSENT}
-                              : entry_of_row(&reader.row, IBAT_VIA_NET_ENTRY2);
-    runtime_unlock(LOCK_ENTRY);
-    return is_read;
+    *entry = error ? (struct neighbour_entry){.state = NEIGHBOUR_ABSENT}
+                   : entry_of_row(&row, IBAT_VIA_NET_ENTRY2);
+    return error == ERROR_NOT_FOUND ? IBAT_REASON_NONE : reason_of_error(error);
 }
 
 /* ---- The blocking calls ---- */
 
 static atomic_bool send_arp_is_a_stub; /* as in Wine */
 
-IBAT_VIA neighbours_blocking_call(const IBAT_IP *target)
+IBAT_VIA neighbours_blocking_call(void)
 {
     if (ip_helper.ResolveIpNetEntry2)
         return IBAT_VIA_RESOLVE_ENTRY2;
-    return ip_is_v4(target) && !send_arp_is_a_stub ? IBAT_VIA_SEND_ARP : IBAT_VIA_NOBODY;
+    return send_arp_is_a_stub ? IBAT_VIA_NOBODY : IBAT_VIA_SEND_ARP;
 }
 
 static bool send_arp(const IBAT_IP *source, const IBAT_IP *target, struct neighbour_entry *entry)
@@ -214,23 +147,22 @@ static bool send_arp(const IBAT_IP *source, const IBAT_IP *target, struct neighb
     return error == NO_ERROR || error == ERROR_BAD_NET_NAME || error == ERROR_GEN_FAILURE;
 }
 
-bool neighbours_resolve(const struct answer *answer, bool flush, struct neighbour_entry *entry)
+bool neighbours_resolve(const struct neighbour *neighbour, bool flush,
+                        struct neighbour_entry *entry)
 {
-    const IBAT_IP *source = &answer->source, *target = &answer->next_hop;
-    uint32_t index = answer->interface_index;
-    MIB_IPNET_ROW2 row = {.Address = sockaddr_make(target, index), .InterfaceIndex = index};
-    SOCKADDR_INET from = sockaddr_make(source, index);
-    struct neighbour_entry present;
+    SOCKADDR_INET from = sockaddr_make(&neighbour->source, neighbour->index);
+    MIB_IPNET_ROW2 row = row_of(neighbour);
     DWORD error;
 
     *entry = (struct neighbour_entry){.state = NEIGHBOUR_ABSENT};
     if (!ip_helper.ResolveIpNetEntry2)
-        return send_arp(source, target, entry);
+        return send_arp(&neighbour->source, &neighbour->ip, entry);
     /* ResolveIpNetEntry2 flushes the entry, which somebody may have filled since it was read. */
-    if (!flush && neighbours_read_one(index, target, &present) && neighbour_has_mac(&present))
+    if (!flush && ip_helper.GetIpNetEntry2 && !neighbours_read_one(neighbour, entry) &&
+        neighbour_has_mac(entry))
         return true;
     error = ip_helper.ResolveIpNetEntry2(&row, &from);
-    if (error == NO_ERROR)
-        *entry = entry_of_row(&row, IBAT_VIA_RESOLVE_ENTRY2);
+    *entry = error ? (struct neighbour_entry){.state = NEIGHBOUR_ABSENT}
+                   : entry_of_row(&row, IBAT_VIA_RESOLVE_ENTRY2);
     return error == NO_ERROR || error == ERROR_BAD_NET_NAME;
 }

@@ -34,7 +34,7 @@ static bool set_up(void)
     }
     for (size_t i = 0; i < EVENT_COUNT; i++) {
         if (!events[i])
-            events[i] = CreateEventW(NULL, i == EVENT_DOORBELL, FALSE, NULL);
+            events[i] = CreateEventW(NULL, i >= EVENT_DOORBELL, FALSE, NULL);
         if (!events[i])
             return false;
     }
@@ -74,24 +74,14 @@ HANDLE runtime_event(enum event event)
     return events[event];
 }
 
-static bool spawn(LPTHREAD_START_ROUTINE routine, void *argument, size_t stack)
+bool runtime_spawn(LPTHREAD_START_ROUTINE routine)
 {
     HANDLE thread =
-        CreateThread(NULL, stack, routine, argument, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+        CreateThread(NULL, SMALL_STACK, routine, NULL, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
 
     if (thread)
         CloseHandle(thread);
     return thread != NULL;
-}
-
-bool runtime_spawn(LPTHREAD_START_ROUTINE routine, void *argument)
-{
-    return spawn(routine, argument, SMALL_STACK);
-}
-
-bool runtime_spawn_for_callbacks(LPTHREAD_START_ROUTINE routine)
-{
-    return spawn(routine, NULL, 0);
 }
 
 HMODULE runtime_hold_module(void (*callback)(void))
@@ -102,31 +92,6 @@ HMODULE runtime_hold_module(void (*callback)(void))
                               &module)
                ? module
                : NULL;
-}
-
-IBAT_TICKET runtime_new_ticket(void)
-{
-    static _Atomic IBAT_TICKET issued;
-
-    return ++issued;
-}
-
-static void *allocate_buckets(void *context, size_t size)
-{
-    (void)context;
-    return malloc(size);
-}
-
-static void free_buckets(void *context, void *memory)
-{
-    (void)context;
-    free(memory);
-}
-
-void runtime_table_init(struct table *table)
-{
-    if (!table->buckets)
-        table_init(table, (struct table_memory){allocate_buckets, free_buckets, NULL});
 }
 
 IBAT_REASON runtime_resize(void *rows, size_t count, size_t row_size)

@@ -9,8 +9,8 @@
 #include <iba/ibat.h>
 
 #include "base/answer.h"
-#include "base/facts.h"
 #include "base/list.h"
+#include "base/neighbours.h"
 
 static inline IBAT_REASON reason_of_error(DWORD error)
 {
@@ -41,31 +41,21 @@ static inline bool system_path(const WCHAR *name, WCHAR path[SYSTEM_PATH_SIZE])
     return length && length < MAX_PATH && wcscpy(path + length, name);
 }
 
-/* ---- runtime.c: locks, threads, the clock and memory ---- */
+/* ---- runtime.c: set-up, locks, threads, the clock and memory ---- */
 
-/* Taken in this order. Each may be taken again by the thread that holds it. */
+/* Taken in this order, and never again by the thread that holds it. */
 enum lock {
     LOCK_NOTIFICATION, /* held while a subscriber is being called */
-    LOCK_RENEWAL,      /* held while answers are renewed */
-    LOCK_READING,      /* held while a snapshot is read */
-    LOCK_STATE,        /* changes, subscribers, the current snapshot and writes to the cache */
-    LOCK_DEVICE,       /* a back end's handles and queries */
-    LOCK_JOBS,         /* what is handed to the worker, and back */
-    LOCK_ENTRY,        /* the thread that reads single neighbour entries */
-    LOCK_DATAGRAMS,    /* those that wait to be sent */
+    LOCK_RESOLVER,     /* guards all the rest */
     LOCK_COUNT
 };
 
 enum event {
-    EVENT_DOORBELL,  /* manual reset: a back end has changes to report */
-    EVENT_ANSWERS,   /* an answer that the worker is waiting for may have come */
-    EVENT_REQUESTED, /* the requester thread has sent its request */
-    EVENT_ENTRY_READ,
-    EVENT_REQUESTER, /* these wake the threads of the same names */
-    EVENT_NOTIFIER,
-    EVENT_WORKER,
-    EVENT_READER,
-    EVENT_SENDER,
+    EVENT_LOOP, /* these two wake the threads of the same names */
+    EVENT_POOL,
+    EVENT_DOORBELL, /* manual reset: ibat.sys has changes to report */
+    EVENT_ANSWERS,  /* manual reset: a peer or the SA has answered it */
+    EVENT_REGISTRY, /* manual reset: an adapter's key has changed */
     EVENT_COUNT
 };
 
@@ -77,15 +67,11 @@ void runtime_lock(enum lock lock);
 void runtime_unlock(enum lock lock);
 HANDLE runtime_event(enum event event);
 
-/* The first has a small stack. The second has the program's usual one, for the program's code. */
-bool runtime_spawn(LPTHREAD_START_ROUTINE routine, void *argument);
-bool runtime_spawn_for_callbacks(LPTHREAD_START_ROUTINE routine);
+/* The thread has a small stack, which is not for the program's own code. */
+bool runtime_spawn(LPTHREAD_START_ROUTINE routine);
 
 /* Keeps the module that holds a callback loaded until FreeLibrary. NULL if it is in none. */
 HMODULE runtime_hold_module(void (*callback)(void));
-
-IBAT_TICKET runtime_new_ticket(void);
-void runtime_table_init(struct table *table); /* leaves one that is initialised alone */
 
 /* Microseconds, for deadlines. The cache's ages are in GetTickCount's cheaper milliseconds. */
 uint64_t runtime_now(void);
@@ -100,11 +86,16 @@ IBAT_REASON runtime_resize(void *rows, size_t count, size_t row_size);
 IBAT_REASON ip_tables_read(struct ip_tables *tables);
 IBAT_REASON ip_tables_read_hop_limits(struct ip_tables *tables);
 
-/* From now on has Windows call on_change, on any thread, where it can. May be repeated. */
-void ip_tables_subscribe(void (*on_change)(void));
-
 /* The name that the user knows an interface by. Returns false if it cannot be had. */
 bool ip_interface_alias(uint64_t luid, WCHAR *alias, size_t room);
+
+/* ---- notifications.c: what Windows reports by itself. One thread at a time. ---- */
+
+/* From now on has Windows call on_change, on any thread, for routes, addresses and interfaces, and
+ * watch the adapters' keys. Returns true if it has shown that it does all of that. */
+bool notifications_start(void (*on_change)(void));
+/* Since notifications_start was last called. */
+bool notifications_saw_key_change(void);
 
 /* ---- best_route.c ---- */
 
@@ -123,50 +114,37 @@ IBAT_REASON adapters_read(struct ip_tables *tables, bool even_without_rdma);
 
 /* ---- saved_file.c ---- */
 
-/* Under LOCK_READING. Leaves *saved alone on failure, and if nothing is saved. */
+/* One thread at a time. Leaves *saved alone on failure, and if nothing is saved. */
 IBAT_REASON saved_file_read(const struct saved **saved);
 void saved_file_release(const struct saved *saved); /* or NULL */
 
 /* ---- neighbours.c: the neighbour table ---- */
 
-struct neighbour_row {
-    struct ip_key key;
-    uint32_t index;
-    struct neighbour_entry entry;
-};
+/* Neither of these sends a packet or flushes an entry. The first fills a zeroed table, and leaves
+ * it so on failure. The second needs neighbours_can_read_one, and is reported to block at times. */
+IBAT_REASON neighbours_read(struct neighbour_table *table, bool is_v4);
+IBAT_REASON neighbours_read_one(const struct neighbour *neighbour, struct neighbour_entry *entry);
+bool neighbours_can_read_one(void);
 
-/* A copy of one family's table. Starts zeroed; its owner frees the rows. */
-struct neighbour_table {
-    _Atomic bool is_read;
-    IBAT_REASON failure;
-    size_t count;
-    struct neighbour_row *rows;
-};
-
-/* None of these sends a packet or flushes an entry. */
-void neighbours_read(struct neighbour_table *table, bool is_v4);
-struct neighbour_entry neighbours_find(const struct neighbour_table *table, uint32_t index,
-                                       const IBAT_IP *ip);
-/* Returns false if Windows cannot read one entry alone, or not promptly. */
-bool neighbours_read_one(uint32_t index, const IBAT_IP *ip, struct neighbour_entry *entry);
-
-/* Whether an interface has so many entries that the stack may be evicting some. */
-bool neighbours_are_crowded(const struct neighbour_table *table, uint32_t index);
-/* How many new entries are sure to survive until the table is next read. */
-size_t neighbours_room(void);
-
-/* The blocking call that this system has to resolve the address, or IBAT_VIA_NOBODY. */
-IBAT_VIA neighbours_blocking_call(const IBAT_IP *target);
+/* The blocking call with which this system resolves a neighbour, or IBAT_VIA_NOBODY. */
+IBAT_VIA neighbours_blocking_call(void);
 
 /* Makes that call, which cannot be cancelled. Without flush, it is left out if the table has a
  * usable entry by now. Returns false if it failed without asking the neighbour. */
-bool neighbours_resolve(const struct answer *answer, bool flush, struct neighbour_entry *entry);
+bool neighbours_resolve(const struct neighbour *neighbour, bool flush,
+                        struct neighbour_entry *entry);
 
 /* ---- socket.c: making the IP stack ask for a neighbour, by sending to its discard port ---- */
 
-/* Queues a datagram to the answer's next hop, and sets EVENT_ANSWERS once the queue is empty.
- * Returns false without memory. */
-bool datagram_send(const struct answer *answer);
-size_t datagrams_waiting(void);
+/* A socket serves for as long as the source stays the same. */
+struct sender {
+    bool has_winsock;
+    SOCKET socket;
+    struct neighbour last;
+};
+
+void sender_open(struct sender *sender);
+bool sender_send(struct sender *sender, const struct neighbour *neighbour);
+void sender_close(struct sender *sender);
 
 #endif

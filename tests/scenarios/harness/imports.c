@@ -41,8 +41,8 @@ IBAT_RESULT library_lookup(const struct library *library, const char *source,
 {
     IBAT_RESULT result = {.Size = sizeof(result)};
 
-    library->resolve_ex(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination), options,
-                        &result);
+    ASK_AGAIN(library->resolve_ex(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
+                                  options, &result));
     return result;
 }
 

@@ -24,9 +24,10 @@ UINT64 guid(UINT64 host_order)
 IBAT_RESULT lookup(const char *source, const char *destination, const IBAT_OPTIONS *options)
 {
     IBAT_RESULT result = {.Size = sizeof(result)};
-    HRESULT status = IbatResolveEx(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
-                                   options, &result);
+    HRESULT status;
 
+    ASK_AGAIN(status = IbatResolveEx(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
+                                     options, &result));
     assert_status(result.Status, status);
     return result;
 }

@@ -93,6 +93,9 @@ void skip_changes(void);
 IN6_ADDR gid(const char *text);
 UINT64 guid(UINT64 host_order);
 
+/* IBAT_E_BUSY is no verdict: it says that this machine was too slow for a brief deadline. */
+#define ASK_AGAIN(status) AWAIT((status) != IBAT_E_BUSY)
+
 /* The last arguments are fields of IBAT_OPTIONS. */
 #define OPTIONS(...) (&(IBAT_OPTIONS){.Size = sizeof(IBAT_OPTIONS), __VA_ARGS__})
 #define resolve_with(source, destination, ...) lookup(source, destination, OPTIONS(__VA_ARGS__))

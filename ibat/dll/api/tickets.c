@@ -1,11 +1,12 @@
 /* The calls that answer through a callback. */
 #include "dll/api/arguments.h"
 
-static void deliver(const struct lookup *lookup, IBAT_COMPLETION completion, void *context)
+static void deliver(const struct lookup *lookup, const IBAT_OPTIONS_QOS *options,
+                    IBAT_COMPLETION completion, void *context)
 {
     IBAT_RESULT result;
 
-    result_of_lookup(lookup, sizeof(result), &result);
+    result_of_lookup(lookup, options, sizeof(result), &result);
     completion(context, &result);
 }
 
@@ -16,7 +17,7 @@ HRESULT WINAPI IbatResolveAsync(const struct sockaddr *source, const struct sock
     struct lookup lookup;
     IBAT_OPTIONS_QOS valid;
     struct key key;
-    IBAT_REASON reason = key_read(source, destination, &key);
+    IBAT_REASON reason = key_read(null_if_unspecified(source), destination, &key);
 
     if (!completion)
         return E_POINTER;
@@ -25,9 +26,8 @@ HRESULT WINAPI IbatResolveAsync(const struct sockaddr *source, const struct sock
     if (reason)
         return reason_status(reason);
     options_apply(&valid.Options, &key);
-    options_start(&valid, &key, &lookup);
-    return reason_status(
-        async_start(&lookup, &valid.Options, deliver, completion, context, ticket));
+    lookup_init(&lookup, &key, valid.Options.Flags);
+    return reason_status(async_start(&lookup, &valid, deliver, completion, context, ticket));
 }
 
 HRESULT WINAPI IbatCancel(IBAT_TICKET ticket)
@@ -45,7 +45,7 @@ HRESULT WINAPI IbatSubscribe(IBAT_NOTIFICATION notification, void *context, IBAT
     if (!notification || !ticket)
         return E_POINTER;
     return reason_status(
-        notifier_subscribe((struct subscriber){notification, NULL, context}, ticket));
+        subscription_start((struct subscriber){notification, NULL, context}, ticket));
 }
 
 HRESULT WINAPI IbatSubscribeEx(IBAT_NOTIFICATION_EX notification, void *context,
@@ -54,10 +54,10 @@ HRESULT WINAPI IbatSubscribeEx(IBAT_NOTIFICATION_EX notification, void *context,
     if (!notification || !ticket)
         return E_POINTER;
     return reason_status(
-        notifier_subscribe((struct subscriber){NULL, notification, context}, ticket));
+        subscription_start((struct subscriber){NULL, notification, context}, ticket));
 }
 
 HRESULT WINAPI IbatUnsubscribe(IBAT_TICKET ticket)
 {
-    return notifier_unsubscribe(ticket) ? S_OK : S_FALSE;
+    return subscription_end(ticket) ? S_OK : S_FALSE;
 }
