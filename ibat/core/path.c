@@ -338,10 +338,12 @@ bool path_take_lid(const struct interface *interface, const IBAT_GID *gid, uint1
         if (compares &&
             (path->has_record
                  ? !interface_same_port(interface, record_of(interface, path).DestinationLid, lid)
-                 : moved))
+                 : moved)) {
             store_remove(&paths, &path->entry);
-        else
+        } else {
             path->checked_at = seam_now();
+            path->is_rechecking = false;
+        }
     }
     return moved;
 }
