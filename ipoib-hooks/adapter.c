@@ -31,7 +31,7 @@ static LOCKED bool conflicts(const IPOIB_PORT *port, const IPOIB_ADAPTER_CONFIG 
             (ipoib_is_infiniband(port) || mac_equal(other->Mac, config->Mac)))
             return true;
     }
-    return ipoib_name_by_mac(port, config->Mac) != NULL;
+    return ipoib_binding_by_mac(port, config->Mac) != NULL;
 }
 
 static LOCKED IBAT_STATUS add_adapter(IPOIB_PORT *port, const IPOIB_ADAPTER_CONFIG_2 *config,

@@ -92,7 +92,7 @@ IBAT_STATUS ipoib_arp_send(IPOIB_ADAPTER *adapter, struct ipoib_rewrite *rewrite
     return write_packet(rewrite, &out, sizeof(out));
 }
 
-/* The target field teaches nothing: a third party in it stays zero. */
+/* No peer is learnt from the target field. A third party's MAC there stays zero. */
 static UNLOCKED void translate_target(IPOIB_ADAPTER *adapter, const struct ipoib_arp *in,
                                       struct ethernet_arp *out)
 {
@@ -122,7 +122,7 @@ static UNLOCKED IBAT_STATUS hear_sender(IPOIB_ADAPTER *adapter, uint16_t lid,
         return IBAT_INVALID;
     if (is_probe)
         address = ip_from_v4(in->target_ip);
-    return ipoib_hear(adapter, &sender, (struct ipoib_claim){&address, how, is_probe}, mac);
+    return ipoib_learn_sender(adapter, &sender, (struct ipoib_claim){&address, how, is_probe}, mac);
 }
 
 IBAT_STATUS ipoib_arp_receive(IPOIB_ADAPTER *adapter, uint16_t lid, struct ipoib_rewrite *rewrite)

@@ -8,7 +8,7 @@ _Static_assert(sizeof(union cache_slot) == 64, "one cache line");
 
 static uintptr_t shard_of(const struct ipoib_endpoint *endpoint)
 {
-    return endpoint->name->by_gid.hash % CACHE_SHARDS;
+    return endpoint->binding->by_gid.hash % CACHE_SHARDS;
 }
 
 static union cache_slot *choose_slot(const struct ipoib_cache *cache, union cache_slot *segment,
@@ -52,7 +52,8 @@ static void next_generation(struct ipoib_cache *cache, uintptr_t shard)
     STORE_RELEASE(cache->generations[shard], cache->generations[shard] + 1);
 }
 
-/* The flag keeps a flood of invented peers, none of which is ever in use, from emptying it. */
+/* Only an endpoint that is cached withdraws its shard, so a flood of invented peers empties
+ * nothing. */
 void cache_forget(struct ipoib_endpoint *endpoint)
 {
     if (endpoint->cached)

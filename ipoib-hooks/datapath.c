@@ -16,12 +16,12 @@ IBAT_STATUS ipoib_own_endpoint(IPOIB_ADAPTER *adapter, IPOIB_ENDPOINT *own)
     return up ? IBAT_OK : IBAT_DROPPED;
 }
 
-/* Whether the packet may go on to the IP stack. No trouble of ibat.sys's own may stop it. */
+/* Returns false if ibat.sys calls the packet a late reply. Its other failures drop nothing. */
 static LOCKED bool report_claim(const struct ipoib_endpoint *endpoint, struct ipoib_claim claim)
 {
     IPOIB_ADAPTER *adapter = endpoint->adapter;
     /* If ibat.sys cannot take the new owner, it must at least forget the old one. */
-    const uint8_t *mac = ipoib_endpoint_report(endpoint) == IBAT_OK ? endpoint->name->mac : NULL;
+    const uint8_t *mac = ipoib_endpoint_report(endpoint) == IBAT_OK ? endpoint->binding->mac : NULL;
 
     if (claim.tentative || !adapter->registration)
         return true;
@@ -29,8 +29,8 @@ static LOCKED bool report_claim(const struct ipoib_endpoint *endpoint, struct ip
                ->Claim(adapter->registration, claim.address, mac, claim.how) != IBAT_DROPPED;
 }
 
-IBAT_STATUS ipoib_hear(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer, struct ipoib_claim claim,
-                       uint8_t *mac)
+IBAT_STATUS ipoib_learn_sender(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
+                               struct ipoib_claim claim, uint8_t *mac)
 {
     struct ipoib_endpoint *endpoint;
     IBAT_STATUS status;
@@ -38,7 +38,7 @@ IBAT_STATUS ipoib_hear(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer, struc
     ipoib_lock(adapter->port);
     status = ipoib_endpoint_learn(adapter, peer, claim.address, &endpoint);
     if (status == IBAT_OK) {
-        memcpy(mac, endpoint->name->mac, IBAT_MAC_LEN);
+        memcpy(mac, endpoint->binding->mac, IBAT_MAC_LEN);
         if (!report_claim(endpoint, claim))
             status = IBAT_DROPPED;
     }
@@ -50,7 +50,7 @@ UNLOCKED IBAT_STATUS IBAT_CALL IpoibLearnEndpoint(IPOIB_ADAPTER *adapter,
                                                   const IPOIB_ENDPOINT *endpoint,
                                                   UINT8 mac[IBAT_MAC_LEN])
 {
-    return ipoib_hear(adapter, endpoint, (struct ipoib_claim){.tentative = true}, mac);
+    return ipoib_learn_sender(adapter, endpoint, (struct ipoib_claim){.tentative = true}, mac);
 }
 
 UNLOCKED IBAT_STATUS IBAT_CALL IpoibRemoveEndpoint(IPOIB_ADAPTER *adapter, const IBAT_GID *gid)
@@ -76,7 +76,7 @@ UNLOCKED IBAT_STATUS IBAT_CALL IpoibRemoveEndpoint(IPOIB_ADAPTER *adapter, const
 static LOCKED struct ipoib_endpoint *endpoint_by_mac(const IPOIB_ADAPTER *adapter,
                                                      const uint8_t *mac)
 {
-    return ipoib_endpoint_of(adapter, ipoib_name_by_mac(adapter->port, mac));
+    return ipoib_endpoint_of(adapter, ipoib_binding_by_mac(adapter->port, mac));
 }
 
 static NOT_INLINED UNLOCKED IBAT_STATUS look_up_destination(IPOIB_ADAPTER *adapter,
@@ -179,7 +179,7 @@ static LOCKED IBAT_STATUS find_source(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOI
 
         if (!holder)
             return IBAT_NOT_FOUND;
-        *found = ipoib_endpoint_by_gid(adapter, &holder->name->gid, source->Qpn);
+        *found = ipoib_endpoint_by_gid(adapter, &holder->binding->gid, source->Qpn);
         holder->cached |= *found != holder; /* the answer ends if it loses the LID */
         return IBAT_OK;
     }
@@ -215,7 +215,7 @@ static NOT_INLINED UNLOCKED IBAT_STATUS look_up_source(IPOIB_ADAPTER *adapter,
     ipoib_lock(adapter->port);
     status = find_source(adapter, &answer.endpoint.value, &endpoint);
     if (status == IBAT_OK) {
-        memcpy(mac, endpoint->name->mac, IBAT_MAC_LEN);
+        memcpy(mac, endpoint->binding->mac, IBAT_MAC_LEN);
         answer.mac.value = cache_mac(mac);
         if (ipoib_endpoint_use(endpoint))
             cache_add(endpoint, &answer);

@@ -3,7 +3,7 @@
 #include "cache.h"
 
 enum {
-    USES_OF_AN_ANSWER = 3, /* receiving a request, rewriting the reply, and sending it */
+    USES_BY_ARP = 3, /* how often one ARP exchange uses a peer; any more is real traffic */
     EVICTION_WINDOW = 16,
     BUCKETS_PER_SLICE = 32
 };
@@ -15,11 +15,11 @@ enum {
 static LOCKED struct ipoib_endpoint *next_peer(const IPOIB_ADAPTER *adapter, const IBAT_GID *gid,
                                                const struct ipoib_endpoint *after)
 {
-    const struct ipoib_name *name = after ? after->name : NULL;
+    const struct ipoib_binding *binding = after ? after->binding : NULL;
     struct ipoib_endpoint *next = NULL;
 
-    while (!next && (name = ipoib_name_by_gid(adapter->port, gid, name)))
-        next = ipoib_endpoint_of(adapter, name);
+    while (!next && (binding = ipoib_binding_by_gid(adapter->port, gid, binding)))
+        next = ipoib_endpoint_of(adapter, binding);
     return next;
 }
 
@@ -122,8 +122,8 @@ static LOCKED void note_change(struct ipoib_endpoint *endpoint)
         ipoib_defer(adapter->port, WORK_CONTEXTS);
     }
     if (adapter->config.EndpointChanged) {
-        adapter->port->news.changed = adapter;
-        memcpy(adapter->port->news.mac, endpoint->name->mac, IBAT_MAC_LEN);
+        adapter->port->owed.changed = adapter;
+        memcpy(adapter->port->owed.mac, endpoint->binding->mac, IBAT_MAC_LEN);
     }
 }
 
@@ -143,7 +143,7 @@ IPOIB_ENDPOINT ipoib_endpoint_read(const struct ipoib_endpoint *endpoint, void *
 
     if (context)
         *context = current && endpoint->context ? endpoint->context->value : NULL;
-    return (IPOIB_ENDPOINT){.Gid = endpoint->name->gid,
+    return (IPOIB_ENDPOINT){.Gid = endpoint->binding->gid,
                             .Qpn = endpoint->qpn,
                             .Lid = current ? endpoint->lid : 0,
                             .Flags = endpoint->flags};
@@ -153,7 +153,7 @@ bool ipoib_endpoint_use(struct ipoib_endpoint *endpoint)
 {
     if (endpoint->uses < UINT8_MAX)
         endpoint->uses++;
-    return endpoint->uses > USES_OF_AN_ANSWER;
+    return endpoint->uses > USES_BY_ARP;
 }
 
 IBAT_STATUS ipoib_endpoint_set_context(struct ipoib_endpoint *endpoint, void *context)
@@ -189,8 +189,8 @@ void ipoib_contexts_free_retired(IPOIB_ADAPTER *adapter)
 void ipoib_endpoint_drop(struct ipoib_endpoint *endpoint)
 {
     IPOIB_ADAPTER *adapter = endpoint->adapter;
-    struct ipoib_name *name = endpoint->name;
-    struct ipoib_endpoint **link = &name->endpoints;
+    struct ipoib_binding *binding = endpoint->binding;
+    struct ipoib_endpoint **link = &binding->endpoints;
 
     note_change(endpoint);
     give_up_lid(endpoint);
@@ -199,8 +199,8 @@ void ipoib_endpoint_drop(struct ipoib_endpoint *endpoint)
     while (*link != endpoint)
         link = &(*link)->sibling;
     *link = endpoint->sibling;
-    if (!name->endpoints)
-        ipoib_name_release(adapter->port, name);
+    if (!binding->endpoints)
+        ipoib_binding_release(adapter->port, binding);
     ipoib_free(adapter->port, endpoint);
 }
 
@@ -209,8 +209,8 @@ static LOCKED struct ipoib_endpoint *least_recently_heard(const IPOIB_ADAPTER *a
     return CONTAINER_OF(adapter->endpoints.next, struct ipoib_endpoint, by_age);
 }
 
-/* A peer in use gets another round. If a whole window is in use, the latest arrival goes, which
- * during a flood is an invented one. */
+/* The least recently heard peer is evicted, but one in use moves to the back instead. If that goes
+ * on too long, the newest is evicted, which during a flood is an invented one. */
 static LOCKED struct ipoib_endpoint *choose_victim(IPOIB_ADAPTER *adapter)
 {
     struct list *latest = adapter->endpoints.previous;
@@ -218,7 +218,7 @@ static LOCKED struct ipoib_endpoint *choose_victim(IPOIB_ADAPTER *adapter)
     for (unsigned i = 0; i < EVICTION_WINDOW; i++) {
         struct ipoib_endpoint *oldest = least_recently_heard(adapter);
 
-        if (oldest->uses <= USES_OF_AN_ANSWER)
+        if (oldest->uses <= USES_BY_ARP)
             return oldest;
         oldest->uses /= 2;
         cache_forget(oldest); /* so that its packets are counted again */
@@ -235,7 +235,7 @@ static LOCKED IBAT_STATUS add_endpoint(IPOIB_ADAPTER *adapter, const IPOIB_ENDPO
 
     if (!endpoint)
         return IBAT_NO_MEMORY;
-    status = ipoib_name_acquire(adapter, peer, &endpoint->name);
+    status = ipoib_binding_acquire(adapter, peer, &endpoint->binding);
     if (status != IBAT_OK) {
         ipoib_free(adapter->port, endpoint);
         return status;
@@ -245,8 +245,8 @@ static LOCKED IBAT_STATUS add_endpoint(IPOIB_ADAPTER *adapter, const IPOIB_ENDPO
         cache_forget(other);
     endpoint->adapter = adapter;
     endpoint->lid_epoch = adapter->port->lid_epoch;
-    endpoint->sibling = endpoint->name->endpoints;
-    endpoint->name->endpoints = endpoint;
+    endpoint->sibling = endpoint->binding->endpoints;
+    endpoint->binding->endpoints = endpoint;
 
     /* ibat.sys is not told: what it holds of the victim stays true, and it has its own limit. */
     if (adapter->endpoint_count == IBAT_MAX_ENDPOINTS)
@@ -282,12 +282,12 @@ static void remember_address(struct ipoib_endpoint *endpoint, uint32_t hash)
 }
 
 /* Child interfaces and containers share their port's GID, and a restart changes a peer's QPN. Only
- * the address tells the two apart: a new QPN with a peer's address is that peer, restarted. So it
- * is with a peer that has given no address yet, whose packets may have come from any queue pair. */
+ * the address tells the two apart: a new QPN with a peer's address is that peer, restarted. A peer
+ * that has given no address yet also matches, since it may have sent from any queue pair. */
 static LOCKED struct ipoib_endpoint *recognise(const IPOIB_ADAPTER *adapter,
                                                const IPOIB_ENDPOINT *peer, uint32_t address)
 {
-    struct ipoib_endpoint *owner = NULL, *nameless = NULL, *oldest = NULL;
+    struct ipoib_endpoint *owner = NULL, *addressless = NULL, *oldest = NULL;
     unsigned count = 0;
 
     FOR_EACH_PEER (each, adapter, &peer->Gid) {
@@ -296,13 +296,13 @@ static LOCKED struct ipoib_endpoint *recognise(const IPOIB_ADAPTER *adapter,
         if (has_address(each, address) && (!owner || heard_before(owner, each)))
             owner = each;
         if (!each->addresses[0])
-            nameless = each;
+            addressless = each;
         if (!oldest || heard_before(each, oldest))
             oldest = each;
         count++;
     }
-    if (owner || nameless)
-        return owner ? owner : nameless;
+    if (owner || addressless)
+        return owner ? owner : addressless;
     return count == IPOIB_MAX_QUEUE_PAIRS ? oldest : NULL;
 }
 
@@ -315,7 +315,8 @@ static LOCKED void update(struct ipoib_endpoint *endpoint, const IPOIB_ENDPOINT 
         note_change(endpoint);
     if (endpoint->qpn == peer->Qpn)
         return;
-    /* If this is another peer that has taken one address, the old one must not be taken for it. */
+    /* This may be another peer that has taken over one address, so the others no longer identify
+     * it. */
     memset(endpoint->addresses, 0, sizeof(endpoint->addresses));
     FOR_EACH_PEER (other, endpoint->adapter, &peer->Gid)
         cache_forget(other);
@@ -343,9 +344,9 @@ IBAT_STATUS ipoib_endpoint_learn(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *p
         if (status != IBAT_OK)
             return status;
     }
-    endpoint->qpn = endpoint->name->last_qpn = peer->Qpn;
+    endpoint->qpn = endpoint->binding->last_qpn = peer->Qpn;
     endpoint->flags = peer->Flags;
-    endpoint->heard = ++adapter->hearings;
+    endpoint->heard = ++adapter->learn_count;
     if (address)
         remember_address(endpoint, hash);
     take_lid(endpoint, peer->Lid);
@@ -361,20 +362,20 @@ IBAT_STATUS ipoib_endpoint_report(const struct ipoib_endpoint *endpoint)
     if (!adapter->registration)
         return IBAT_NOT_RUNNING;
     return ipoib_provider(adapter->port)
-        ->SetEndpoint(adapter->registration, endpoint->name->mac, &peer.Gid, peer.Lid);
+        ->SetEndpoint(adapter->registration, endpoint->binding->mac, &peer.Gid, peer.Lid);
 }
 
-/* Returns false if it has stopped short, for a callback. An endpoint that ibat.sys cannot take now
- * is reported again when it is next heard. */
-static LOCKED bool sweep_bucket(IPOIB_PORT *port, uint32_t index, bool report)
+/* Returns false if it has stopped early, so that ipoib_unlock can call EndpointChanged. An endpoint
+ * that ibat.sys cannot take now is reported again when it is next heard. */
+static LOCKED bool update_bucket(IPOIB_PORT *port, uint32_t index, bool report)
 {
-    for (struct table_node *node = *table_bucket(&port->names_by_gid, index); node;
+    for (struct table_node *node = *table_bucket(&port->bindings_by_gid, index); node;
          node = node->next) {
-        const struct ipoib_name *name = CONTAINER_OF(node, struct ipoib_name, by_gid);
+        const struct ipoib_binding *binding = CONTAINER_OF(node, struct ipoib_binding, by_gid);
 
-        for (struct ipoib_endpoint *each = name->endpoints; each; each = each->sibling) {
+        for (struct ipoib_endpoint *each = binding->endpoints; each; each = each->sibling) {
             forget_old_lid(each);
-            if (port->news.changed)
+            if (port->owed.changed)
                 return false;
             if (report)
                 (void)ipoib_endpoint_report(each);
@@ -383,12 +384,12 @@ static LOCKED bool sweep_bucket(IPOIB_PORT *port, uint32_t index, bool report)
     return true;
 }
 
-/* Walks the port's table, which keeps its order while the lock is released, as no list does. */
-void ipoib_endpoints_sweep(IPOIB_PORT *port, bool report)
+/* Walks the port's hash table, because the lists may be reordered while the lock is released. */
+void ipoib_endpoints_update_all(IPOIB_PORT *port, bool report)
 {
     ipoib_lock(port);
-    for (uint32_t i = 0; i < port->names_by_gid.buckets;) {
-        if (!sweep_bucket(port, i, report) || ++i % BUCKETS_PER_SLICE == 0) {
+    for (uint32_t i = 0; i < port->bindings_by_gid.buckets;) {
+        if (!update_bucket(port, i, report) || ++i % BUCKETS_PER_SLICE == 0) {
             ipoib_unlock(port);
             ipoib_lock(port);
         }

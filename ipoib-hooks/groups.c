@@ -16,7 +16,7 @@ struct group {
     uint32_t joined_epoch;
 };
 
-/* These two are never reported. */
+/* The IP stack never sends a report for these two. */
 static const IBAT_IP all_hosts[] = {{.Bytes = {[10] = 0xff, 0xff, 224, 0, 0, 1}},
                                     {.Bytes = {0xff, 0x02, [15] = 1}}};
 
@@ -109,7 +109,7 @@ IBAT_STATUS ipoib_groups_start(IPOIB_ADAPTER *adapter)
     return IBAT_OK;
 }
 
-/* What there is no room for is taken from the stack's next report, if there is room then. */
+/* A group that finds no room is passed over. The stack reports it again later. */
 void ipoib_group_report(IPOIB_ADAPTER *adapter, const IBAT_IP *address, bool member)
 {
     struct group *group;
@@ -145,7 +145,7 @@ static LOCKED bool is_joined_for_another(const struct group *group, const IBAT_G
     return false;
 }
 
-/* Releases the lock for each callback. */
+/* Calls Join or Leave as needed, and releases the lock for that. */
 static LOCKED void settle(struct group *group)
 {
     IPOIB_ADAPTER *adapter = group->adapter;

@@ -15,14 +15,14 @@ enum {
     CACHE_SHARDS = 256
 };
 
-/* The MAC by which every partition of a port knows one peer. A GID has as many names as it has had
- * peers in one partition. A name outlives its endpoints, since the IP stack and ibat.sys may still
- * hold it. */
-struct ipoib_name {
+/* A binding ties a MAC to a peer's GID, on every partition of a port. A GID has as many bindings as
+ * it has had peers in one partition. A binding outlives its endpoints, since the IP stack and
+ * ibat.sys may still hold its MAC. */
+struct ipoib_binding {
     struct table_node by_mac;
     struct ipoib_endpoint *endpoints; /* one for each adapter that knows the peer */
     uint32_t last_qpn;
-    uint8_t nth; /* how many names the GID had before */
+    uint8_t nth; /* how many bindings the GID had before */
     uint8_t mac[IBAT_MAC_LEN];
     IBAT_GID gid;
     struct table_node by_gid;
@@ -35,15 +35,16 @@ struct ipoib_context {
     struct ipoib_context *next_retired;
 };
 
+/* A peer's queue pair, as one adapter knows it. */
 struct ipoib_endpoint {
     IPOIB_ADAPTER *adapter;
-    struct ipoib_endpoint *sibling; /* the same name on another adapter */
-    struct ipoib_name *name;
+    struct ipoib_endpoint *sibling; /* the same binding on another adapter */
+    struct ipoib_binding *binding;
     struct ipoib_context *context;
     uint32_t qpn;
     uint32_t lid_epoch; /* lid and context count only while this is the port's */
-    uint32_t heard;     /* the adapter's count of hearings at the time */
-    uint32_t addresses[ADDRESSES_REMEMBERED]; /* hashes of its latest, with 0 for none */
+    uint32_t heard;     /* the adapter's learn_count when it was last heard */
+    uint32_t addresses[ADDRESSES_REMEMBERED]; /* hashes of its latest IP addresses, or 0 */
     uint16_t lid;
     uint8_t flags;
     uint8_t uses;   /* by the data path, lately */
@@ -73,11 +74,11 @@ struct ipoib_gid_slot {
     uint8_t type;
 };
 
-/* What ipoib_unlock passes on. */
-struct ipoib_news {
-    bool for_provider;
-    bool for_worker;
-    IPOIB_ADAPTER *changed; /* whose endpoint with this MAC has changed or gone */
+/* Calls that are owed, and that ipoib_unlock makes. */
+struct ipoib_owed_calls {
+    bool for_provider;      /* Deliver */
+    bool for_worker;        /* QueueWork */
+    IPOIB_ADAPTER *changed; /* EndpointChanged, with this MAC */
     uint8_t mac[IBAT_MAC_LEN];
 };
 
@@ -85,8 +86,8 @@ struct ipoib_news {
 enum ipoib_work {
     WORK_REGISTER = 1,
     WORK_RELEASE = 2,
-    WORK_LIDS = 4,
-    WORK_REPORT = 8,
+    WORK_LIDS = 4,   /* tell the miniport of each peer whose LID is outdated */
+    WORK_REPORT = 8, /* tell ibat.sys of every endpoint again */
     WORK_CONTEXTS = 16,
     WORK_GROUPS = 32
 };
@@ -101,7 +102,7 @@ struct IPOIB_PORT {
     const IBAT_PROVIDER *provider;
     uint32_t registrations;
 
-    GUARDED struct ipoib_news news;
+    GUARDED struct ipoib_owed_calls owed;
     GUARDED unsigned work;
     GUARDED struct list adapters;
     GUARDED uint32_t adapter_count;
@@ -115,11 +116,11 @@ struct IPOIB_PORT {
     GUARDED uint32_t pkey_count;
     GUARDED uint16_t pkeys[IPOIB_MAX_PKEYS];
 
-    GUARDED struct list idle_names; /* oldest first */
-    GUARDED uint32_t idle_name_count;
-    GUARDED bool has_forgotten_names;
-    GUARDED struct table names_by_mac;
-    GUARDED struct table names_by_gid;
+    GUARDED struct list idle_bindings; /* oldest first */
+    GUARDED uint32_t idle_binding_count;
+    GUARDED bool has_forgotten_bindings;
+    GUARDED struct table bindings_by_mac;
+    GUARDED struct table bindings_by_gid;
     GUARDED struct table endpoints_by_lid;
     GUARDED struct table groups_by_mac;
 
@@ -150,7 +151,7 @@ struct IPOIB_ADAPTER {
     GUARDED IBAT_ADDRESS *addresses;
     GUARDED uint32_t address_count;
     GUARDED struct list endpoints; /* least recently heard first */
-    GUARDED uint32_t endpoint_count, hearings;
+    GUARDED uint32_t endpoint_count, learn_count;
     GUARDED struct ipoib_context *retired_contexts;
 
     GUARDED struct list groups;
@@ -185,7 +186,7 @@ static inline LOCKED bool ipoib_carries_ipoib(const IPOIB_ADAPTER *adapter)
 /* Every report to ibat.sys goes through this, so that none is left undelivered. */
 static inline LOCKED const IBAT_PROVIDER *ipoib_provider(IPOIB_PORT *port)
 {
-    port->news.for_provider = true;
+    port->owed.for_provider = true;
     return port->provider;
 }
 
@@ -197,7 +198,7 @@ static inline LOCKED uint16_t ipoib_broadcast_lid(const IPOIB_ADAPTER *adapter)
 
 static inline LOCKED void ipoib_defer(IPOIB_PORT *port, enum ipoib_work work)
 {
-    port->news.for_worker |= !port->work;
+    port->owed.for_worker |= !port->work;
     port->work |= work;
 }
 
@@ -212,7 +213,7 @@ LOCKED void ipoib_free(IPOIB_PORT *port, void *memory);
 /* The best entry for a partition in the port's table, or IBAT_NO_INDEX. */
 LOCKED uint16_t ipoib_pkey_index(const IPOIB_PORT *port, uint16_t partition);
 LOCKED bool ipoib_mac_is_local(const IPOIB_PORT *port, const uint8_t *mac);
-/* For a walk that releases the lock, in a PASSIVE_LEVEL call. Starts and ends with NULL. */
+/* The port's adapters in turn, without holding the lock between them. NULL follows the last. */
 PASSIVE IPOIB_ADAPTER *ipoib_next_adapter(IPOIB_PORT *port, const IPOIB_ADAPTER *after);
 
 #define FOR_EACH_ADAPTER(each, port) \
@@ -226,23 +227,23 @@ PASSIVE void ipoib_deregister(IPOIB_ADAPTER *adapter);
 
 LOCKED void ipoib_report_state(IPOIB_ADAPTER *adapter);
 
-/* ---- names.c ---- */
+/* ---- macs.c ---- */
 
 /* The MAC that the port itself has. */
 void ipoib_mac_of_port(const IPOIB_PORT_CONFIG *config, uint8_t *mac);
-/* The names of a GID in turn. Starts and ends with NULL. */
-LOCKED struct ipoib_name *ipoib_name_by_gid(const IPOIB_PORT *port, const IBAT_GID *gid,
-                                            const struct ipoib_name *after);
-LOCKED struct ipoib_name *ipoib_name_by_mac(const IPOIB_PORT *port, const uint8_t *mac);
-/* name may be NULL. */
+/* A GID's bindings in turn: after is NULL for the first, and NULL follows the last. */
+LOCKED struct ipoib_binding *ipoib_binding_by_gid(const IPOIB_PORT *port, const IBAT_GID *gid,
+                                                  const struct ipoib_binding *after);
+LOCKED struct ipoib_binding *ipoib_binding_by_mac(const IPOIB_PORT *port, const uint8_t *mac);
+/* binding may be NULL. */
 LOCKED struct ipoib_endpoint *ipoib_endpoint_of(const IPOIB_ADAPTER *adapter,
-                                                const struct ipoib_name *name);
-/* Finds or makes a name that the adapter is not using, for an endpoint that it is about to add. */
-LOCKED IBAT_STATUS ipoib_name_acquire(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
-                                      struct ipoib_name **name);
+                                                const struct ipoib_binding *binding);
+/* Finds or makes a binding that the adapter is not using, for an endpoint that it will add. */
+LOCKED IBAT_STATUS ipoib_binding_acquire(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
+                                         struct ipoib_binding **binding);
 /* After its last endpoint has gone. */
-LOCKED void ipoib_name_release(IPOIB_PORT *port, struct ipoib_name *name);
-LOCKED void ipoib_name_forget_oldest(IPOIB_PORT *port);
+LOCKED void ipoib_binding_release(IPOIB_PORT *port, struct ipoib_binding *binding);
+LOCKED void ipoib_binding_forget_oldest(IPOIB_PORT *port);
 
 /* ---- endpoints.c ---- */
 
@@ -264,9 +265,9 @@ LOCKED IBAT_STATUS ipoib_endpoint_set_context(struct ipoib_endpoint *endpoint, v
 LOCKED void ipoib_endpoint_drop(struct ipoib_endpoint *endpoint);
 /* Tells ibat.sys, if the adapter is registered. */
 LOCKED IBAT_STATUS ipoib_endpoint_report(const struct ipoib_endpoint *endpoint);
-/* These take the lock for a little work at a time. A sweep forgets the LIDs of an earlier epoch,
- * and may report every endpoint. */
-UNLOCKED void ipoib_endpoints_sweep(IPOIB_PORT *port, bool report);
+/* These hold the lock for a little work at a time. The first forgets the LIDs of an earlier epoch,
+ * and may also report every endpoint to ibat.sys. */
+UNLOCKED void ipoib_endpoints_update_all(IPOIB_PORT *port, bool report);
 UNLOCKED void ipoib_endpoints_drop_all(IPOIB_ADAPTER *adapter);
 PASSIVE void ipoib_contexts_free_retired(IPOIB_ADAPTER *adapter);
 
@@ -283,8 +284,8 @@ struct ipoib_claim {
 };
 
 /* Learns a peer from ARP or neighbour discovery. */
-UNLOCKED IBAT_STATUS ipoib_hear(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
-                                struct ipoib_claim claim, uint8_t *mac);
+UNLOCKED IBAT_STATUS ipoib_learn_sender(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
+                                        struct ipoib_claim claim, uint8_t *mac);
 
 /* ---- groups.c ---- */
 

@@ -241,7 +241,7 @@ static UNLOCKED IBAT_STATUS hear_link_option(IPOIB_ADAPTER *adapter, uint16_t li
     if (message->layout.link_option == SOURCE_LINK_ADDRESS) {
         claim.address = &message->source;
     } else if (message->type == REDIRECT) {
-        /* Hearsay, which must not outweigh the target's own word; and the LID is the router's. */
+        /* A redirect has a router's LID, and must not overrule the target's own claim. */
         claim.how = IBAT_CLAIM_REPLY;
         peer.Lid = 0;
     } else if (flags & FLAG_SOLICITED) {
@@ -249,7 +249,7 @@ static UNLOCKED IBAT_STATUS hear_link_option(IPOIB_ADAPTER *adapter, uint16_t li
     } else {
         claim.tentative = !(flags & FLAG_OVERRIDE);
     }
-    return ipoib_hear(adapter, &peer, claim, mac);
+    return ipoib_learn_sender(adapter, &peer, claim, mac);
 }
 
 IBAT_STATUS ipoib_nd_receive(IPOIB_ADAPTER *adapter, uint16_t lid, struct ipoib_rewrite *rewrite)

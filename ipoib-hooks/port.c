@@ -50,10 +50,10 @@ PASSIVE IBAT_STATUS IBAT_CALL IpoibPortCreate(const IPOIB_PORT_CONFIG *config, I
     made->close_provider = whole->CloseProvider;
     ipoib_mac_of_port(config, made->mac);
     list_init(&made->adapters);
-    list_init(&made->idle_names);
+    list_init(&made->idle_bindings);
     memory.context = made;
-    table_init(&made->names_by_mac, memory);
-    table_init(&made->names_by_gid, memory);
+    table_init(&made->bindings_by_mac, memory);
+    table_init(&made->bindings_by_gid, memory);
     table_init(&made->endpoints_by_lid, memory);
     table_init(&made->groups_by_mac, memory);
     *port = made;
@@ -66,16 +66,16 @@ PASSIVE void IBAT_CALL IpoibPortDestroy(IPOIB_PORT *port)
 
     for (bool more = true; more;) {
         ipoib_lock(port);
-        more = port->idle_name_count;
+        more = port->idle_binding_count;
         if (more)
-            ipoib_name_forget_oldest(port);
+            ipoib_binding_forget_oldest(port);
         ipoib_unlock(port);
     }
     config.Lock(config.Context);
     table_destroy(&port->groups_by_mac);
     table_destroy(&port->endpoints_by_lid);
-    table_destroy(&port->names_by_gid);
-    table_destroy(&port->names_by_mac);
+    table_destroy(&port->bindings_by_gid);
+    table_destroy(&port->bindings_by_mac);
     config.Free(config.Context, port);
     config.Unlock(config.Context);
 }
@@ -91,7 +91,7 @@ PASSIVE UINT32 IBAT_CALL IpoibPortWork(IPOIB_PORT *port)
     ipoib_unlock(port);
 
     if (work & (WORK_LIDS | WORK_REPORT))
-        ipoib_endpoints_sweep(port, work & WORK_REPORT);
+        ipoib_endpoints_update_all(port, work & WORK_REPORT);
     FOR_EACH_ADAPTER (adapter, port) {
         ipoib_contexts_free_retired(adapter);
         if (work & WORK_GROUPS)

@@ -155,7 +155,7 @@ IBAT_STATUS ipoib_register(IPOIB_ADAPTER *adapter)
     if (status != IBAT_OK)
         ipoib_deregister(adapter);
     else if (has_endpoints)
-        ipoib_endpoints_sweep(port, true);
+        ipoib_endpoints_update_all(port, true);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* What every file of the hooks needs of a port: its lock, its memory, its MACs and P_Keys. */
 #include "hooks.h"
 
-/* These two are the lock, as far as the analysis knows. */
+/* The thread-safety analysis takes these two for the lock itself, and does not look inside. */
 UNCHECKED void ipoib_lock(IPOIB_PORT *port)
 {
     port->config.Lock(port->config.Context);
@@ -10,21 +10,21 @@ UNCHECKED void ipoib_lock(IPOIB_PORT *port)
 /* The provider may be closed as soon as the lock is free, so Deliver is called before that. */
 UNCHECKED void ipoib_unlock(IPOIB_PORT *port)
 {
-    struct ipoib_news news = port->news;
+    struct ipoib_owed_calls owed = port->owed;
 
-    port->news = (struct ipoib_news){0};
-    if (news.changed)
-        news.changed->callbacks_running++;
-    if (news.for_provider)
+    port->owed = (struct ipoib_owed_calls){0};
+    if (owed.changed)
+        owed.changed->callbacks_running++;
+    if (owed.for_provider)
         port->provider->Deliver();
     port->config.Unlock(port->config.Context);
-    if (news.changed) {
-        news.changed->config.EndpointChanged(news.changed->config.Context, news.mac);
+    if (owed.changed) {
+        owed.changed->config.EndpointChanged(owed.changed->config.Context, owed.mac);
         port->config.Lock(port->config.Context);
-        news.changed->callbacks_running--;
+        owed.changed->callbacks_running--;
         port->config.Unlock(port->config.Context);
     }
-    if (news.for_worker)
+    if (owed.for_worker)
         port->queue_work(port->config.Context);
 }
 

@@ -1,3 +1,4 @@
+/* The recent changes, and the WAIT_CHANGE requests that wait for them. */
 #include "core/client.h"
 #include "core/interface.h"
 
@@ -17,8 +18,9 @@ static GUARDED IBAT_CHANGE recent[IBAT_REMEMBERED_CHANGES];
 static GUARDED uint32_t remembered;
 static GUARDED struct list waits; /* oldest generation first */
 
-/* The waits whose Ready is set by the change itself, so that no client trusts its cache while the
- * completion is on its way. An array is much faster to ring than a list. */
+/* A doorbell is the Ready field in a waiting client's own memory. A change sets it at once, so that
+ * the client stops trusting its cache before the request completes. An array is quicker to walk
+ * under the lock than a list. */
 static GUARDED struct doorbell {
     void *ready;
     struct wait *wait;

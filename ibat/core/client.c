@@ -1,14 +1,14 @@
 #include "core/client.h"
 
 /* The system keeps a request's buffer resident while it pends, whatever size the caller gave it. So
- * against the quotas a request counts once for each of these, or part of one. */
+ * a request costs one unit of the quotas for each 64 KiB of its buffer, or part of that. */
 enum {
-    BYTES_PER_SHARE = 65536
+    BYTES_PER_UNIT = 65536
 };
 
 static GUARDED struct table clients;
 static GUARDED struct list idle_clients, handles, finished;
-static GUARDED uint32_t machine_shares, arrivals;
+static GUARDED uint32_t machine_quota_used, arrivals;
 
 void client_start(void)
 {
@@ -31,8 +31,8 @@ void client_stop(void)
         free_client(CONTAINER_OF(link, struct client, idle));
 }
 
-/* A client outlasts its last handle until its budgets have refilled, or closing would refill them.
- */
+/* A client is kept after its last handle has closed, until its budgets have refilled. Otherwise a
+ * process could refill them by closing the device and opening it again. */
 uint32_t client_expire(uint32_t now)
 {
     struct client *client =
@@ -56,7 +56,7 @@ static LOCKED struct client *client_of(uintptr_t process)
     client = core_allocate(sizeof(*client));
     if (client) {
         client->process = process;
-        client->audience = (uint8_t)(arrivals++ % AUDIENCES);
+        client->answer_slot = (uint8_t)(arrivals++ % ANSWER_SLOTS);
         list_init(&client->idle);
         table_insert(&clients, &client->node, hash);
     }
@@ -131,13 +131,13 @@ void client_close_all(void)
 enum core_status pending_begin(const struct core_call *call, size_t size, struct pending **pending)
 {
     struct handle *handle = call->handle;
-    size_t shares = 1 + (call->output_length - 1) / BYTES_PER_SHARE;
+    size_t cost = 1 + (call->output_length - 1) / BYTES_PER_UNIT;
     struct pending *begun;
 
     if (handle->closing)
         return CORE_CANCELLED;
-    if (handle->client->shares + shares > IBAT_MAX_PENDING_PER_PROCESS ||
-        machine_shares + shares > IBAT_MAX_PENDING)
+    if (handle->client->quota_used + cost > IBAT_MAX_PENDING_PER_PROCESS ||
+        machine_quota_used + cost > IBAT_MAX_PENDING)
         return CORE_OVER_LIMIT;
     begun = core_allocate(size);
     if (!begun)
@@ -151,9 +151,9 @@ enum core_status pending_begin(const struct core_call *call, size_t size, struct
     }
     list_init(&begun->link);
     list_append(&handle->requests, &begun->of_handle);
-    begun->shares = (uint32_t)shares;
-    handle->client->shares += begun->shares;
-    machine_shares += begun->shares;
+    begun->quota_used = (uint32_t)cost;
+    handle->client->quota_used += begun->quota_used;
+    machine_quota_used += begun->quota_used;
     core.statistics.PendingRequests++;
     *pending = begun;
     return CORE_PENDING;
@@ -167,8 +167,8 @@ static LOCKED void stop_waiting(struct pending *pending)
         pending->detach(pending);
     list_remove(&pending->link);
     list_remove(&pending->of_handle);
-    pending->handle->client->shares -= pending->shares;
-    machine_shares -= pending->shares;
+    pending->handle->client->quota_used -= pending->quota_used;
+    machine_quota_used -= pending->quota_used;
     pending->handle = NULL;
     core.statistics.PendingRequests--;
 }

@@ -2,7 +2,7 @@
 #include "core/peers.h"
 
 enum {
-    STEPS_PER_TURN = 256 /* before the worker sees whether it should stop, or free anything */
+    STEPS_PER_TURN = 256 /* after which the worker checks whether it should stop */
 };
 
 static GUARDED bool has_tables;
@@ -29,6 +29,12 @@ void core_deliver(void)
     core_unlock_and_wake();
 }
 
+void core_read_saved_once(void)
+{
+    if (saved_read_once())
+        core_deliver();
+}
+
 void core_cleanup(struct handle *handle)
 {
     seam_lock();
@@ -45,7 +51,7 @@ void core_close(struct handle *handle)
     core_deliver();
 }
 
-/* Frees what was learnt under ids that have since been retired, if any were. */
+/* Frees the entries whose interface has gone or has a new id. Returns false if there were none. */
 static UNLOCKED bool free_retired(void)
 {
     bool retired;
@@ -55,9 +61,9 @@ static UNLOCKED bool free_retired(void)
     core.has_retired_ids = false;
     seam_unlock();
     if (retired) {
-        store_purge(&paths, interface_has_left);
-        store_purge(&neighbours, interface_has_left);
-        store_purge(&endpoints, interface_has_left);
+        lru_purge(&paths, interface_has_left);
+        lru_purge(&neighbours, interface_has_left);
+        lru_purge(&endpoints, interface_has_left);
     }
     return retired;
 }
@@ -131,9 +137,9 @@ void core_start(uint64_t seed, uint64_t first_generation)
 /* Nothing else can reach the tables any more, so this long work needs no spin lock. */
 static UNCHECKED void free_tables(void)
 {
-    store_clear(&paths);
-    store_clear(&neighbours);
-    store_clear(&endpoints);
+    lru_clear(&paths);
+    lru_clear(&neighbours);
+    lru_clear(&endpoints);
     solicit_stop();
     client_stop();
     core_tables_destroy();

@@ -32,14 +32,14 @@ enum core_status {
     CORE_STATUS_COUNT
 };
 
-#define CORE_IDLE UINT32_MAX
+#define CORE_IDLE UINT32_MAX /* as a time to wait: there is nothing to wait for */
 
 struct handle;
 struct pending;
 
 struct core_call {
     struct handle *handle;
-    void *request; /* the seam's name for this call, should it pend */
+    void *request; /* the IRP, for seam_request_* */
     uint32_t code;
     const void *input; /* aligned to 8 bytes */
     size_t input_length;

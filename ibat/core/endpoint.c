@@ -1,6 +1,7 @@
+/* The remote InfiniBand queue pairs that each interface knows, by MAC and by GID. */
 #include "core/peers.h"
 
-struct store endpoints;
+struct lru endpoints;
 
 static GUARDED struct table by_gid;
 
@@ -17,17 +18,17 @@ static uint32_t hash_of(const struct interface *interface, const IBAT_GID *gid)
     return hash_key(core.seed, interface->id, gid, sizeof(*gid));
 }
 
-static LOCKED void hand_over_port(struct endpoint *endpoint)
+static LOCKED void promote_sibling(struct endpoint *endpoint)
 {
-    struct endpoint *heir = CONTAINER_OF(endpoint->siblings.next, struct endpoint, siblings);
+    struct endpoint *next = CONTAINER_OF(endpoint->siblings.next, struct endpoint, siblings);
 
     table_remove(&by_gid, &endpoint->by_gid);
-    if (heir == endpoint)
+    if (next == endpoint)
         return;
-    heir->stands_for_port = true;
-    heir->lid = endpoint->lid;
-    heir->lid_epoch = endpoint->lid_epoch;
-    table_insert(&by_gid, &heir->by_gid, endpoint->by_gid.hash);
+    next->is_primary = true;
+    next->lid = endpoint->lid;
+    next->lid_epoch = endpoint->lid_epoch;
+    table_insert(&by_gid, &next->by_gid, endpoint->by_gid.hash);
 }
 
 static LOCKED void forget(struct entry *entry)
@@ -35,16 +36,16 @@ static LOCKED void forget(struct entry *entry)
     struct endpoint *endpoint = CONTAINER_OF(entry, struct endpoint, entry);
     const struct interface *interface = interface_find(entry->interface_id);
 
-    if (endpoint->stands_for_port)
-        hand_over_port(endpoint);
+    if (endpoint->is_primary)
+        promote_sibling(endpoint);
     list_remove(&endpoint->siblings);
-    if (interface && entry->served)
+    if (interface && entry->is_cached)
         change_record(IBAT_CHANGE_ENDPOINT, interface, &endpoint->gid);
 }
 
 void endpoint_start(void)
 {
-    store_init(&endpoints, sizeof(struct endpoint), forget);
+    lru_init(&endpoints, sizeof(struct endpoint), forget);
     core_table_init(&by_gid);
 }
 
@@ -63,14 +64,14 @@ struct endpoint *endpoint_by_mac(const struct interface *interface, const uint8_
 {
     IBAT_IP key = key_of(mac);
 
-    return store_find(&endpoints, interface->id, &key);
+    return lru_find(&endpoints, interface->id, &key);
 }
 
 static LOCKED struct endpoint *add(const struct interface *interface, const uint8_t *mac,
                                    const IBAT_GID *gid)
 {
     IBAT_IP key = key_of(mac);
-    struct endpoint *endpoint = store_add(&endpoints, interface->id, &key);
+    struct endpoint *endpoint = lru_add(&endpoints, interface->id, &key);
     struct endpoint *sibling = endpoint_by_gid(interface, gid);
 
     if (!endpoint)
@@ -80,7 +81,7 @@ static LOCKED struct endpoint *add(const struct interface *interface, const uint
         list_append(&sibling->siblings, &endpoint->siblings);
     } else {
         list_init(&endpoint->siblings);
-        endpoint->stands_for_port = true;
+        endpoint->is_primary = true;
         table_insert(&by_gid, &endpoint->by_gid, hash_of(interface, gid));
     }
     return endpoint;
@@ -95,11 +96,11 @@ enum core_status endpoint_set(const struct interface *interface, const uint8_t *
         bytes_are_zero(mac, IBAT_MAC_LEN))
         return CORE_INVALID;
     if (endpoint && gid_equal(&endpoint->gid, gid)) {
-        store_mark_heard(&endpoints, &endpoint->entry);
+        lru_mark_heard(&endpoints, &endpoint->entry);
         return CORE_OK;
     }
     if (endpoint)
-        store_remove(&endpoints, &endpoint->entry);
+        lru_remove(&endpoints, &endpoint->entry);
     return add(interface, mac, gid) ? CORE_OK : CORE_NO_MEMORY;
 }
 
@@ -119,7 +120,7 @@ bool endpoint_take_lid(const struct interface *interface, const IBAT_GID *gid, u
     port->lid = lid ? lid : lid_of(interface, port);
     port->lid_epoch = interface->lid_epoch;
     /* A path that was built locally is in no table here, but clients have cached it. */
-    if (moved && !interface_has(interface, IBAT_INTERFACE_ASKS_SA) && port->entry.served)
+    if (moved && !interface_has(interface, IBAT_INTERFACE_ASKS_SA) && port->entry.is_cached)
         change_record(IBAT_CHANGE_PATH, interface, gid);
     return moved;
 }

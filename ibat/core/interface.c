@@ -1,3 +1,4 @@
+/* The interfaces that have registered, and their ports. */
 #include "core/client.h"
 #include "core/interface.h"
 

@@ -1,9 +1,9 @@
-/* The ports of this host, and their interfaces, IP addresses and GID tables. */
+/* This host's ports, with their interfaces, IP addresses and GID tables, and changes to them. */
 #ifndef CORE_INTERFACE_H
 #define CORE_INTERFACE_H
 
 #include "base/addressing.h"
-#include "core/state.h"
+#include "core/lru.h"
 
 struct gid_slot {
     const struct interface *holder; /* NULL if empty */
@@ -15,8 +15,8 @@ struct gid_slot {
 struct port {
     struct list interfaces; /* oldest first; empty if the port is unused */
     struct gid_slot *gids;  /* RoCE: IBAT_MAX_GIDS of them */
-    struct list sa_queues;  /* in the order of their turns */
-    struct list sent_paths;
+    struct list sa_queues;  /* path queries that wait to be sent, in the order of their turns */
+    struct list sent_paths; /* queries in flight */
     uint32_t sent_count;
     uint32_t sent_due;    /* no sent path needs looking at before this */
     uint64_t sa_heard_at; /* uptime of the SA's last answer, or 0 */
@@ -33,18 +33,18 @@ struct interface {
     struct list link, of_port;
     struct table_node by_port_guid;
     struct port *port;
-    /* What has been learnt is filed under the id. So a new id forgets it all in one step, and
-     * the worker frees it later. */
+    /* Endpoints, neighbours and paths are keyed by this id. So giving the interface a new id
+     * forgets them all in one step, and the worker frees them later. */
     uint32_t id;
-    uint32_t path_epoch; /* the same, for paths alone */
-    uint32_t lid_epoch;  /* and for peers' LIDs, which a new subnet manager may reassign */
+    uint32_t path_epoch; /* raising it outdates the paths alone */
+    uint32_t lid_epoch;  /* raising it outdates peers' LIDs, as a new subnet manager does */
     IBAT_INTERFACE_IDENTITY identity;
     IBAT_INTERFACE_STATE state;
     struct address_set addresses;
     /* These do not change while it is registered, so the core's mutex is enough to use them. */
     IBAT_ADAPTER_CALLBACKS_2 callbacks;
     void *context;
-    void *pin;
+    void *pin; /* keeps the driver loaded */
     enum {
         RELEASE_UNWANTED,
         RELEASE_WANTED,
@@ -67,10 +67,10 @@ LOCKED void interface_set_state(struct interface *interface, const IBAT_INTERFAC
 LOCKED struct interface *interface_find(uint32_t id);
 LOCKED struct port *port_find(uint64_t guid);
 
-/* One whose adapter is now to be asked to deregister, or NULL. */
+/* An interface whose adapter has yet to be asked to deregister, or NULL. */
 LOCKED const struct interface *interface_next_to_release(void);
 
-/* Whether an entry is filed under an id that has been retired. */
+/* Whether the interface id in an entry is no longer in use. */
 LOCKED bool interface_has_left(const struct entry *entry);
 
 static inline bool interface_is_active(const struct interface *interface)
@@ -127,8 +127,7 @@ LOCKED const IBAT_IP *local_address_nearest(const struct interface *interface, c
 LOCKED enum core_status gid_table_set(const struct interface *interface, uint32_t index,
                                       const IBAT_GID *gid, uint8_t type);
 
-/* The type of the interface's slot for that GID, v2 if it has both, or IBAT_GID_ANY if it has none.
- */
+/* The type of the interface's slot for that GID: v2 if it has both, IBAT_GID_ANY if none. */
 LOCKED uint8_t gid_table_type_of(const struct interface *interface, const IBAT_GID *gid);
 
 /* Empties the slots of an interface that has just left its port's list. */
@@ -144,10 +143,10 @@ LOCKED void change_start(void);
 /* interface and subject, which is 16 bytes long, may be NULL. */
 LOCKED void change_record(uint32_t kind, const struct interface *interface, const void *subject);
 
-/* Answers at once if there is news since that generation, and otherwise pends. */
+/* WAIT_CHANGE: answers at once if there are changes since that generation, and otherwise pends. */
 LOCKED enum core_status change_wait(const struct core_call *call, uint64_t since, size_t *length);
 
-/* Finishes the oldest wait that has news, if there is one. */
+/* Finishes the oldest wait that has a change to report, if there is one. */
 LOCKED void change_finish_one_wait(void);
 
 #endif

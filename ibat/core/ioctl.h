@@ -49,9 +49,9 @@ struct ioctl {
     size_t length; /* of the reply; starts as the least that the table allows */
 };
 
-/* For a reply that lists every interface's rows, and is of one moment. Counts rows, and releases
- * the lock each time that they add up to enough. Returns false if the topology changed meanwhile:
- * the walk must then start again. */
+/* For a walk over all interfaces that must give a consistent reply. Adds to the count of rows done,
+ * and releases the lock after every thousand or so. Returns false if the topology changed
+ * meanwhile: the walk must then start again. */
 static inline LOCKED bool ioctl_pace_walk(uint32_t *done, uint32_t rows)
 {
     enum {

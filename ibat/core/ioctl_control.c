@@ -18,8 +18,8 @@ static bool always(const struct entry *entry)
 /* Endpoints stay: MAC -> GID cannot go stale, and version 5 callers cannot learn it again. */
 enum core_status ioctl_flush(struct ioctl *ioctl)
 {
-    store_purge(&paths, always);
-    store_purge(&neighbours, always);
+    lru_purge(&paths, always);
+    lru_purge(&neighbours, always);
     return ioctl_reload(ioctl);
 }
 

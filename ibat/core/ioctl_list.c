@@ -7,7 +7,7 @@ struct page {
     size_t row_size;
     size_t room; /* in rows */
     uint32_t count;
-    const struct store *store;
+    const struct lru *lru;
     bool (*describe)(const struct entry *entry, void *row);
 };
 
@@ -22,9 +22,9 @@ static LOCKED enum bucket_outcome copy_bucket(struct page *page, uint64_t bucket
     const struct table_node *first;
     size_t length = 0;
 
-    if (bucket >= page->store->table.buckets)
+    if (bucket >= page->lru->table.buckets)
         return NO_MORE;
-    first = *table_bucket(&page->store->table, (uint32_t)bucket);
+    first = *table_bucket(&page->lru->table, (uint32_t)bucket);
     for (const struct table_node *node = first; node; node = node->next)
         length++;
     if (length > page->room && page->count)
@@ -61,7 +61,7 @@ static UNLOCKED enum core_status fill(struct ioctl *ioctl, struct page page)
 enum core_status ioctl_list_neighbours(struct ioctl *ioctl)
 {
     struct page page = {
-        .row_size = sizeof(IBAT_NEIGHBOUR), .store = &neighbours, .describe = neighbour_describe};
+        .row_size = sizeof(IBAT_NEIGHBOUR), .lru = &neighbours, .describe = neighbour_describe};
 
     return fill(ioctl, page);
 }
@@ -69,7 +69,7 @@ enum core_status ioctl_list_neighbours(struct ioctl *ioctl)
 enum core_status ioctl_list_paths(struct ioctl *ioctl)
 {
     struct page page = {
-        .row_size = sizeof(IBAT_PATH_LOOKUP), .store = &paths, .describe = path_describe};
+        .row_size = sizeof(IBAT_PATH_LOOKUP), .lru = &paths, .describe = path_describe};
 
     return fill(ioctl, page);
 }

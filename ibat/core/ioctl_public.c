@@ -83,7 +83,8 @@ enum core_status ioctl_get_topology(struct ioctl *ioctl)
     return CORE_OK;
 }
 
-/* Read last, so that a client whose topology is of this generation knows it held throughout. */
+/* The generation is read last: if it is that of the client's topology, nothing changed in the
+ * batch. */
 static UNLOCKED enum core_status stamp(IBAT_ARRAY *array)
 {
     seam_lock();
@@ -92,9 +93,10 @@ static UNLOCKED enum core_status stamp(IBAT_ARRAY *array)
     return CORE_OK;
 }
 
-static struct asker asker_of(const struct ioctl *ioctl)
+static struct requester requester_of(const struct ioctl *ioctl)
 {
-    return (struct asker){ioctl->call->handle->client, ioctl->in.array.Count > IBAT_SMALL_BATCH};
+    return (struct requester){ioctl->call->handle->client,
+                              ioctl->in.array.Count > IBAT_SMALL_BATCH};
 }
 
 enum core_status ioctl_lookup(struct ioctl *ioctl)
@@ -104,7 +106,7 @@ enum core_status ioctl_lookup(struct ioctl *ioctl)
 
     for (uint32_t i = 0; i < ioctl->in.array.Count; i++) {
         seam_lock();
-        lookup_peer(asker_of(ioctl), &lookups[i]);
+        lookup_peer(requester_of(ioctl), &lookups[i]);
         seam_unlock();
     }
     return stamp(array);
@@ -117,7 +119,7 @@ enum core_status ioctl_get_paths(struct ioctl *ioctl)
 
     for (uint32_t i = 0; i < ioctl->in.array.Count; i++) {
         seam_lock();
-        path_lookup(asker_of(ioctl), &lookups[i]);
+        path_lookup(requester_of(ioctl), &lookups[i]);
         seam_unlock();
     }
     return stamp(array);

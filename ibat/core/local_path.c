@@ -19,7 +19,7 @@ static LOCKED uint16_t lid_of(const struct interface *interface, const IBAT_GID 
     }
     if (!endpoint)
         return 0;
-    store_mark_served(&endpoints, &endpoint->entry);
+    lru_mark_cached(&endpoints, &endpoint->entry);
     return endpoint_lid(interface, gid);
 }
 

@@ -1,11 +1,13 @@
-/* On InfiniBand a claim lives for the confirm limit from when it was last heard. No timer watches
- * it: a lookup finds it old, and has the peer asked, so an idle peer costs nothing. */
+/* What a client is told of a peer, and when the peer is solicited.
+ *
+ * On InfiniBand a claim holds for the confirm limit from when it was last heard. No timer watches
+ * it: the lookup that finds it old has the peer solicited, so an idle peer costs nothing. */
 #include "core/peers.h"
 
 enum {
     SHARE_MS = 100,        /* lookups this close together share a solicitation */
     CONFIRM_GAP_MS = 1000, /* between confirmations of a peer that does not answer */
-    CONFIRM_REPEATS = 2,   /* all three fit in the last third of the shortest limit */
+    CONFIRM_REPEATS = 2,   /* all three packets fit in a third of the shortest confirm limit */
     RETRY_MS = 10000,      /* a solicitation this soon after an unanswered one is a retry */
     SILENCE_MEMORY_MS = 60000
 };
@@ -26,17 +28,18 @@ static void mark_solicited(struct neighbour *neighbour)
     neighbour->solicited_at = seam_now();
 }
 
-/* Beyond its budget for entries, a client gets none. */
+/* Returns NULL for a new address once the client has used up its budget for entries. */
 static LOCKED struct neighbour *find_or_add(struct client *client,
                                             const struct interface *interface, const IBAT_IP *ip)
 {
-    struct neighbour *neighbour = store_find(&neighbours, interface->id, ip);
+    struct neighbour *neighbour = lru_find(&neighbours, interface->id, ip);
 
     return neighbour || !budget_take(&client->entries, BUDGET_BURST, 1)
                ? neighbour
                : neighbour_add(interface, ip);
 }
 
+/* The milliseconds for which the claim still holds. */
 static LOCKED uint32_t life_of(const struct neighbour *neighbour)
 {
     uint64_t age = seam_uptime() - neighbour->heard_at;
@@ -53,7 +56,8 @@ static LOCKED bool is_due(uint32_t life)
 
 /* ---- Asking ---- */
 
-/* Asks the owner alone, and the link if it stays silent. Returns false if a budget forbids it. */
+/* Solicits the owner by unicast, and by broadcast if it stays silent. Returns false if a budget
+ * forbids it. */
 static LOCKED bool confirm(struct client *client, const struct interface *interface,
                            struct neighbour *neighbour, const IBAT_IP *source)
 {
@@ -85,10 +89,10 @@ static LOCKED bool has_own_source(const struct interface *interface, const IBAT_
 }
 
 /* Returns the bits for Found. */
-static LOCKED uint32_t solicit(struct asker asker, const struct interface *interface,
+static LOCKED uint32_t solicit(struct requester requester, const struct interface *interface,
                                const IBAT_LOOKUP *lookup)
 {
-    struct neighbour *neighbour = store_find(&neighbours, interface->id, &lookup->Address);
+    struct neighbour *neighbour = lru_find(&neighbours, interface->id, &lookup->Address);
     struct solicitation solicitation = {lookup->Source, lookup->Address,
                                         .serial = lookup->ClaimSerial};
     bool is_retry = lookup->Flags & IBAT_LOOKUP_RETRY || was_solicited_within(neighbour, RETRY_MS);
@@ -97,7 +101,7 @@ static LOCKED uint32_t solicit(struct asker asker, const struct interface *inter
         return IBAT_FOUND_SOLICITED;
     if (!has_own_source(interface, lookup))
         return 0;
-    /* A peer that has only been idle is most likely where it was, so the link is spared. */
+    /* A peer that has only been idle is most likely where it was, so unicast goes first. */
     if (neighbour && neighbour->serial && !neighbour->solicited && !is_retry &&
         lookup->Flags & IBAT_LOOKUP_CONFIRM && lookup->Found & IBAT_FOUND_STALE &&
         interface_has(interface, IBAT_INTERFACE_CONFIRMS) &&
@@ -105,7 +109,7 @@ static LOCKED uint32_t solicit(struct asker asker, const struct interface *inter
         memcpy(solicitation.mac, neighbour->owner, IBAT_MAC_LEN);
         solicitation.repeats = 1;
     }
-    if (!solicit_to_resolve(asker, interface, &solicitation, is_retry))
+    if (!solicit_to_resolve(requester, interface, &solicitation, is_retry))
         return IBAT_FOUND_THROTTLED;
     if (!neighbour)
         neighbour = neighbour_add(interface, &lookup->Address);
@@ -116,7 +120,8 @@ static LOCKED uint32_t solicit(struct asker asker, const struct interface *inter
     return IBAT_FOUND_SOLICITED;
 }
 
-/* The client must have the IP stack ask instead. It may still wait for the reply, or withdraw. */
+/* For an adapter that cannot solicit, where the client has the IP stack do so. Noting that lets the
+ * client wait for the reply here, or withdraw the claim if none comes. */
 static LOCKED void note_solicitation(struct client *client, const struct interface *interface,
                                      const IBAT_IP *ip)
 {
@@ -126,7 +131,8 @@ static LOCKED void note_solicitation(struct client *client, const struct interfa
         mark_solicited(neighbour);
 }
 
-/* Returns false if a budget forbids it: a change costs every process some work. */
+/* Ends the claim of a peer that was solicited and stayed silent. The change costs every process
+ * some work, so this returns false if the budget is used up. */
 static LOCKED bool withdraw(struct client *client, const struct interface *interface,
                             struct neighbour *neighbour)
 {
@@ -145,35 +151,35 @@ static LOCKED bool withdraw(struct client *client, const struct interface *inter
 
 /* ---- Answering ---- */
 
-/* The client will pair the address with this MAC, so the first claim on it must count as a move.
- * Without an entry, a client is left with the age limit for that. */
-static LOCKED void serve_mac(struct client *client, const struct interface *interface,
-                             IBAT_LOOKUP *lookup)
+/* The client has this MAC from the IP stack, and will cache it for the address. So the address gets
+ * an entry, whose first claim is reported as a move. If none can be made, the age limit applies. */
+static LOCKED void answer_mac(struct client *client, const struct interface *interface,
+                              IBAT_LOOKUP *lookup)
 {
     struct endpoint *endpoint = endpoint_by_mac(interface, lookup->Mac);
     struct neighbour *neighbour;
 
     if (!endpoint)
         return;
-    store_mark_served(&endpoints, &endpoint->entry);
+    lru_mark_cached(&endpoints, &endpoint->entry);
     lookup->Gid = endpoint->gid;
     lookup->Found |= IBAT_FOUND_MAC;
     neighbour = find_or_add(client, interface, &lookup->Address);
     if (neighbour)
-        store_mark_served(&neighbours, &neighbour->entry);
+        lru_mark_cached(&neighbours, &neighbour->entry);
 }
 
-static LOCKED void serve_claim(struct neighbour *neighbour, IBAT_LOOKUP *lookup)
+static LOCKED void answer_claim(struct neighbour *neighbour, IBAT_LOOKUP *lookup)
 {
-    store_mark_served(&neighbours, &neighbour->entry);
+    lru_mark_cached(&neighbours, &neighbour->entry);
     memcpy(lookup->ClaimMac, neighbour->owner, IBAT_MAC_LEN);
     lookup->Found |= IBAT_FOUND_CLAIM;
     if (neighbour_has_rival(neighbour))
         lookup->Found |= IBAT_FOUND_CONTESTED | (neighbour->duplicated ? IBAT_FOUND_DUPLICATE : 0);
 }
 
-static LOCKED void serve_infiniband(const struct interface *interface, struct neighbour *neighbour,
-                                    IBAT_LOOKUP *lookup)
+static LOCKED void answer_infiniband(const struct interface *interface, struct neighbour *neighbour,
+                                     IBAT_LOOKUP *lookup)
 {
     struct endpoint *endpoint = endpoint_by_mac(interface, neighbour->owner);
 
@@ -185,27 +191,27 @@ static LOCKED void serve_infiniband(const struct interface *interface, struct ne
         lookup->LifeMs = life_of(neighbour);
     if (!lookup->LifeMs)
         return;
-    store_mark_served(&endpoints, &endpoint->entry);
+    lru_mark_cached(&endpoints, &endpoint->entry);
     lookup->ClaimGid = endpoint->gid;
-    serve_claim(neighbour, lookup);
+    answer_claim(neighbour, lookup);
 }
 
-static LOCKED void serve(const struct interface *interface, struct neighbour *neighbour,
-                         IBAT_LOOKUP *lookup)
+static LOCKED void answer(const struct interface *interface, struct neighbour *neighbour,
+                          IBAT_LOOKUP *lookup)
 {
     bool is_claimed = neighbour && neighbour->serial && !neighbour->withdrawn;
 
     lookup->ClaimSerial = neighbour ? neighbour->serial : 0;
     if (is_claimed && interface_is_infiniband(interface))
-        serve_infiniband(interface, neighbour, lookup);
+        answer_infiniband(interface, neighbour, lookup);
     else if (is_claimed)
-        serve_claim(neighbour, lookup);
+        answer_claim(neighbour, lookup);
     if (interface_is_infiniband(interface) && !lookup->LifeMs)
         lookup->Found |= IBAT_FOUND_STALE;
 }
 
-static LOCKED void serve_former(const struct interface *interface,
-                                const struct neighbour *neighbour, IBAT_LOOKUP *lookup)
+static LOCKED void answer_former(const struct interface *interface,
+                                 const struct neighbour *neighbour, IBAT_LOOKUP *lookup)
 {
     const struct endpoint *endpoint;
 
@@ -217,7 +223,7 @@ static LOCKED void serve_former(const struct interface *interface,
     lookup->Gid = endpoint ? endpoint->gid : (IBAT_GID){{0}};
 }
 
-void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup)
+void lookup_peer(struct requester requester, IBAT_LOOKUP *lookup)
 {
     const struct interface *interface = interface_find(lookup->InterfaceId);
     const IBAT_IP *ip = &lookup->Address;
@@ -231,27 +237,27 @@ void lookup_peer(struct asker asker, IBAT_LOOKUP *lookup)
     if (!ip_is_unicast(ip))
         return;
     if (lookup->Flags & IBAT_LOOKUP_MAC)
-        serve_mac(asker.client, interface, lookup);
-    neighbour = store_find(&neighbours, interface->id, ip);
-    if (lookup->Flags & IBAT_LOOKUP_WITHDRAW && !withdraw(asker.client, interface, neighbour))
+        answer_mac(requester.client, interface, lookup);
+    neighbour = lru_find(&neighbours, interface->id, ip);
+    if (lookup->Flags & IBAT_LOOKUP_WITHDRAW && !withdraw(requester.client, interface, neighbour))
         lookup->Found |= IBAT_FOUND_THROTTLED;
-    serve(interface, neighbour, lookup);
+    answer(interface, neighbour, lookup);
     if (lookup->Flags & IBAT_LOOKUP_FORMER)
-        serve_former(interface, neighbour, lookup);
+        answer_former(interface, neighbour, lookup);
 
     if (lookup->Flags & IBAT_LOOKUP_SOLICIT) {
         if (solicits(interface))
-            lookup->Found |= solicit(asker, interface, lookup);
+            lookup->Found |= solicit(requester, interface, lookup);
         else
-            note_solicitation(asker.client, interface, ip);
-        neighbour = store_find(&neighbours, interface->id, ip);
+            note_solicitation(requester.client, interface, ip);
+        neighbour = lru_find(&neighbours, interface->id, ip);
     } else if (lookup->Flags & IBAT_LOOKUP_CONFIRM && lookup->LifeMs && is_due(lookup->LifeMs) &&
-               !confirm(asker.client, interface, neighbour,
+               !confirm(requester.client, interface, neighbour,
                         has_own_source(interface, lookup) ? &lookup->Source : NULL)) {
         lookup->Found |= IBAT_FOUND_THROTTLED;
     }
     if (neighbour && (lookup->Flags & IBAT_LOOKUP_SOLICIT || !(lookup->Found & IBAT_FOUND_CLAIM)))
-        neighbour->audiences |= audience_of(asker.client);
+        neighbour->waiting_slots |= answer_slot_bit(requester.client);
 }
 
 bool lookup_mac(struct client *client, const struct interface *interface, const uint8_t *mac,
@@ -262,7 +268,7 @@ bool lookup_mac(struct client *client, const struct interface *interface, const 
 
     if (!endpoint)
         return false;
-    neighbour = store_find(&neighbours, interface->id, &endpoint->address);
+    neighbour = lru_find(&neighbours, interface->id, &endpoint->address);
     if (neighbour && mac_equal(neighbour->owner, mac) && solicits(interface)) {
         uint32_t life = life_of(neighbour);
 
@@ -273,7 +279,7 @@ bool lookup_mac(struct client *client, const struct interface *interface, const 
         if (!life && neighbour->unanswered)
             return false;
     }
-    store_mark_served(&endpoints, &endpoint->entry);
+    lru_mark_cached(&endpoints, &endpoint->entry);
     *gid = endpoint->gid;
     return true;
 }

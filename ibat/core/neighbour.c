@@ -1,3 +1,4 @@
+/* Who has each IP address. peers.h says what a claim, an owner, a rival and a challenge are. */
 #include "core/peers.h"
 
 /* ARP has no sequence numbers, so a reply from somebody new may be a failover, or the old owner's
@@ -7,12 +8,12 @@ enum {
     LONGEST_DELAY_MS = 10000, /* after this much silence from the owner, a reply cannot be late */
     ANNOUNCEMENT_GUARD_MS = 2000, /* no reply beats an announcement this young */
     OWNER_GRACE_MS = 100,
-    CHALLENGE_GAP_MS = 1000, /* or two hosts with one address would keep the link busy */
+    CHALLENGE_GAP_MS = 1000, /* so that two hosts with one address do not flood the link */
     CHALLENGE_LIFE_MS = 3000,
     RIVAL_MEMORY_MS = 60000
 };
 
-struct store neighbours;
+struct lru neighbours;
 
 static GUARDED uint32_t claims_heard;
 
@@ -21,21 +22,21 @@ static LOCKED void forget(struct entry *entry)
     const struct interface *interface = interface_find(entry->interface_id);
 
     if (interface)
-        waiter_wake(&entry->key, &CONTAINER_OF(entry, struct neighbour, entry)->audiences);
-    /* Without the entry, a later move would pass for a new peer. */
-    if (interface && entry->served)
+        waiter_wake(&entry->key, &CONTAINER_OF(entry, struct neighbour, entry)->waiting_slots);
+    /* Clients must drop the address: with no entry, its next move would pass for a new peer. */
+    if (interface && entry->is_cached)
         change_record(IBAT_CHANGE_NEIGHBOUR, interface, &entry->key);
 }
 
 void neighbour_start(void)
 {
     claims_heard = 0;
-    store_init(&neighbours, sizeof(struct neighbour), forget);
+    lru_init(&neighbours, sizeof(struct neighbour), forget);
 }
 
 struct neighbour *neighbour_add(const struct interface *interface, const IBAT_IP *ip)
 {
-    struct neighbour *neighbour = store_add(&neighbours, interface->id, ip);
+    struct neighbour *neighbour = lru_add(&neighbours, interface->id, ip);
 
     if (neighbour)
         neighbour->challenged_at = seam_now() - RIVAL_MEMORY_MS;
@@ -44,13 +45,13 @@ struct neighbour *neighbour_add(const struct interface *interface, const IBAT_IP
 
 void neighbour_remove(const struct interface *interface, const IBAT_IP *ip)
 {
-    struct neighbour *neighbour = store_find(&neighbours, interface->id, ip);
+    struct neighbour *neighbour = lru_find(&neighbours, interface->id, ip);
 
     if (!neighbour)
         return;
-    /* Like a move, this concerns clients that had the MAC from the IP stack too. */
-    store_mark_served(&neighbours, &neighbour->entry);
-    store_remove(&neighbours, &neighbour->entry);
+    /* Clients may have the MAC from the IP stack instead, so the removal is always reported. */
+    lru_mark_cached(&neighbours, &neighbour->entry);
+    lru_remove(&neighbours, &neighbour->entry);
 }
 
 static LOCKED void challenge(const struct interface *interface, struct neighbour *neighbour,
@@ -86,18 +87,18 @@ static LOCKED bool rival_wins(const struct interface *interface, struct neighbou
 static LOCKED void change_owner(const struct interface *interface, struct neighbour *neighbour,
                                 const uint8_t *mac, IBAT_CLAIM how, uint32_t now)
 {
-    /* The owner that was just deposed may be back, or its announcement may have been overtaken. */
-    bool doubtful = how == IBAT_CLAIM_UNASKED && mac_equal(neighbour->rival, mac) &&
-                    now - neighbour->moved_at < LONGEST_DELAY_MS;
+    /* The previous owner may have taken the address back, or its announcement may just be late. */
+    bool may_be_late = how == IBAT_CLAIM_UNASKED && mac_equal(neighbour->rival, mac) &&
+                       now - neighbour->moved_at < LONGEST_DELAY_MS;
 
-    if (neighbour->serial || neighbour->entry.served)
+    if (neighbour->serial || neighbour->entry.is_cached)
         change_record(IBAT_CHANGE_NEIGHBOUR, interface, &neighbour->entry.key);
     memcpy(neighbour->rival, neighbour->owner, IBAT_MAC_LEN);
     memcpy(neighbour->owner, mac, IBAT_MAC_LEN);
     neighbour->moved_at = now;
-    neighbour->announced = how == IBAT_CLAIM_UNASKED && !doubtful;
+    neighbour->announced = how == IBAT_CLAIM_UNASKED && !may_be_late;
     neighbour->challenged = neighbour->duplicated = false;
-    if (doubtful)
+    if (may_be_late)
         challenge(interface, neighbour, now);
 }
 
@@ -111,8 +112,8 @@ static LOCKED void hear_owner(const struct interface *interface, struct neighbou
     neighbour->serial = claims_heard;
     neighbour->heard_at = seam_uptime();
     neighbour->solicited = neighbour->unanswered = neighbour->withdrawn = false;
-    store_mark_heard(&neighbours, &neighbour->entry);
-    waiter_wake(&neighbour->entry.key, &neighbour->audiences);
+    lru_mark_heard(&neighbours, &neighbour->entry);
+    waiter_wake(&neighbour->entry.key, &neighbour->waiting_slots);
 }
 
 enum core_status neighbour_claim(const struct interface *interface, const IBAT_IP *ip,
@@ -123,7 +124,7 @@ enum core_status neighbour_claim(const struct interface *interface, const IBAT_I
 
     if (!ip_is_unicast(ip) || bytes_are_zero(mac, IBAT_MAC_LEN))
         return CORE_INVALID;
-    neighbour = store_find(&neighbours, interface->id, ip);
+    neighbour = lru_find(&neighbours, interface->id, ip);
     if (!neighbour)
         neighbour = neighbour_add(interface, ip);
     if (!neighbour)
@@ -151,7 +152,7 @@ bool neighbour_has_rival(const struct neighbour *neighbour)
 
 bool neighbour_is_unheard(uint32_t interface_id, const IBAT_IP *target, uint32_t serial)
 {
-    const struct neighbour *neighbour = store_find(&neighbours, interface_id, target);
+    const struct neighbour *neighbour = lru_find(&neighbours, interface_id, target);
 
     return !neighbour || !neighbour->serial || neighbour->serial == serial;
 }

@@ -1,3 +1,4 @@
+/* The machine's cache of path records, and the SA queries that fill it. */
 #include "core/peers.h"
 
 enum {
@@ -20,18 +21,18 @@ struct variant {
     uint8_t fields;
 };
 
-/* The record and the latest query are apart, so that a refresh leaves the record to be served. */
+/* The record is kept apart from the latest query, so that it stays in use during a refresh. */
 struct path {
     struct entry entry;    /* keyed by destination GID, which its variants share */
     struct sa_place place; /* once the query is sent, its link is on the port's list of those */
     struct port *port;
     struct variant variant;
-    uint64_t audiences; /* that wait for the query to conclude */
+    uint64_t waiting_slots; /* the answer slots of the processes that wait for it */
     uint32_t epoch;
     uint32_t transaction;
     uint32_t wanted_at, found_at;
     uint32_t checked_at; /* when the peer's LID was last heard, or the SA last asked */
-    uint32_t due;        /* of the next try, or the end of a failure's memory */
+    uint32_t due;        /* of the next try, or when a failure is forgotten */
     uint8_t state;       /* of the latest query: IBAT_PATH_* */
     uint8_t tries;       /* 0 unless it is in flight */
     bool gid_is_unknown;
@@ -40,11 +41,11 @@ struct path {
     uint8_t tail[PATH_TAIL_SIZE]; /* of the record; the GIDs are the key and the interface's */
 };
 
-struct store paths;
+struct lru paths;
 
 static GUARDED uint32_t transactions;
 
-/* Its interface, unless a change there has outdated the path. */
+/* The path's interface, or NULL if a change there has outdated the path. */
 static LOCKED const struct interface *interface_of(const struct path *path)
 {
     const struct interface *interface = interface_find(path->entry.interface_id);
@@ -81,14 +82,14 @@ static LOCKED void conclude(struct path *path, uint8_t state)
     path->state = state;
     path->is_rechecking = false;
     path->due = seam_now() + FAILURE_MEMORY_MS;
-    waiter_wake(&path->entry.key, &path->audiences);
+    waiter_wake(&path->entry.key, &path->waiting_slots);
 }
 
 static LOCKED void withdraw_record(struct path *path)
 {
     const struct interface *interface = interface_of(path);
 
-    if (interface && path->has_record && path->entry.served)
+    if (interface && path->has_record && path->entry.is_cached)
         change_record(IBAT_CHANGE_PATH, interface, &path->entry.key);
     path->has_record = false;
 }
@@ -104,7 +105,7 @@ static LOCKED void forget(struct entry *entry)
 
 void path_start(void)
 {
-    store_init(&paths, sizeof(struct path), forget);
+    lru_init(&paths, sizeof(struct path), forget);
     /* So that a reply to an earlier run of the driver matches nothing. */
     transactions = (uint32_t)hash_mix(core.seed, 0);
 }
@@ -114,11 +115,11 @@ void path_start(void)
 static LOCKED struct path *find(const struct interface *interface, const IBAT_GID *gid,
                                 const struct variant *variant)
 {
-    struct path *path = store_find(&paths, interface->id, gid);
+    struct path *path = lru_find(&paths, interface->id, gid);
 
     while (path && (path->variant.fields != variant->fields || path->variant.qos != variant->qos ||
                     path->variant.service_id != variant->service_id))
-        path = store_find_next(&path->entry);
+        path = lru_find_next(&path->entry);
     if (!path)
         return NULL;
     if ((path->state == IBAT_PATH_NONE || path->state == IBAT_PATH_SA_SILENT) &&
@@ -126,7 +127,7 @@ static LOCKED struct path *find(const struct interface *interface, const IBAT_GI
         path->state = IBAT_PATH_UNKNOWN;
     if (interface_of(path) && (path->has_record || path->state != IBAT_PATH_UNKNOWN))
         return path;
-    store_remove(&paths, &path->entry);
+    lru_remove(&paths, &path->entry);
     return NULL;
 }
 
@@ -136,18 +137,18 @@ static LOCKED bool make_room_for_variant(const struct interface *interface, cons
     uint32_t now = seam_now(), count = 0;
     struct path *oldest = NULL;
 
-    for (struct path *path = store_find(&paths, interface->id, gid); path;
-         path = store_find_next(&path->entry)) {
+    for (struct path *path = lru_find(&paths, interface->id, gid); path;
+         path = lru_find_next(&path->entry)) {
         uint32_t idle = now - path->wanted_at;
 
         count += path->variant.fields != 0;
         if (path->variant.fields &&
-            (idle > ABANDON_MS || (path->entry.served && path->state == IBAT_PATH_FOUND)) &&
+            (idle > ABANDON_MS || (path->entry.is_cached && path->state == IBAT_PATH_FOUND)) &&
             (!oldest || idle > now - oldest->wanted_at))
             oldest = path;
     }
     if (count == MOST_VARIANTS && oldest)
-        store_remove(&paths, &oldest->entry);
+        lru_remove(&paths, &oldest->entry);
     return count < MOST_VARIANTS || oldest;
 }
 
@@ -157,7 +158,7 @@ static LOCKED struct path *add(const struct interface *interface, const IBAT_GID
     struct path *path = NULL;
 
     if (!variant->fields || make_room_for_variant(interface, gid))
-        path = store_add(&paths, interface->id, gid);
+        path = lru_add(&paths, interface->id, gid);
     if (path) {
         path->port = interface->port;
         path->variant = *variant;
@@ -171,9 +172,9 @@ static LOCKED bool is_old(const struct path *path)
     return path->has_record && seam_now() - path->checked_at > core.settings.ConfirmLimitMs;
 }
 
-static LOCKED bool begin_query(struct asker asker, struct path *path)
+static LOCKED bool begin_query(struct requester requester, struct path *path)
 {
-    if (!sa_queue_join(asker, path->port, &path->place))
+    if (!sa_queue_join(requester, path->port, &path->place))
         return false;
     path->state = IBAT_PATH_PENDING;
     path->gid_is_unknown = false;
@@ -203,15 +204,16 @@ static bool wants_outcome(uint32_t flags)
     return flags & (IBAT_PATH_REFRESH | IBAT_PATH_AWAIT_REFRESH);
 }
 
-static uint32_t flag_if_sa_answers(const struct port *port)
+/* A query that waits in a queue is held up by our limit, unless the SA has stopped answering. */
+static uint32_t throttled_if_sa_answers(const struct port *port)
 {
     return port->sa_heard_at && seam_uptime() - port->sa_heard_at < SA_ALIVE_MS
                ? IBAT_PATH_THROTTLED
                : 0;
 }
 
-static LOCKED void serve(struct asker asker, const struct interface *interface, struct path *path,
-                         IBAT_PATH_LOOKUP *lookup)
+static LOCKED void answer(struct requester requester, const struct interface *interface,
+                          struct path *path, IBAT_PATH_LOOKUP *lookup)
 {
     bool gets_record = path->has_record && !wants_outcome(lookup->Flags);
 
@@ -219,38 +221,39 @@ static LOCKED void serve(struct asker asker, const struct interface *interface, 
     lookup->Flags &= ~IBAT_PATH_REFRESH;
     path->wanted_at = seam_now();
     if (lookup->State == IBAT_PATH_FOUND) {
-        store_mark_served(&paths, &path->entry);
+        lru_mark_cached(&paths, &path->entry);
         lookup->Path.Record = record_of(interface, path);
         lookup->AgeMs = path->wanted_at - path->found_at;
     } else if (lookup->State == IBAT_PATH_NONE && path->gid_is_unknown) {
         lookup->Flags |= IBAT_PATH_UNKNOWN_GID;
     } else if (lookup->State == IBAT_PATH_PENDING) {
-        path->audiences |= audience_of(asker.client);
-        if (path->place.queue && sa_queue_join(asker, path->port, &path->place))
-            lookup->Flags |= flag_if_sa_answers(path->port);
+        path->waiting_slots |= answer_slot_bit(requester.client);
+        if (path->place.queue && sa_queue_join(requester, path->port, &path->place))
+            lookup->Flags |= throttled_if_sa_answers(path->port);
     }
 }
 
-static LOCKED void look_in_cache(struct asker asker, const struct interface *interface,
+static LOCKED void look_in_cache(struct requester requester, const struct interface *interface,
                                  const struct variant *variant, IBAT_PATH_LOOKUP *lookup)
 {
     const IBAT_GID *gid = &lookup->Path.Record.DestinationGid;
     struct path *path = find(interface, gid, variant);
     uint32_t throttled = IBAT_PATH_THROTTLED;
-    bool is_put_off = needs_query(path, lookup->Flags);
+    bool is_deferred = needs_query(path, lookup->Flags);
 
-    if (is_put_off && sa_queue_is_full(asker, interface->port)) {
-        throttled = flag_if_sa_answers(interface->port);
-    } else if (is_put_off && budget_take(&asker.client->sa_queries,
-                                         BUDGET_BURST + (asker.is_bulk ? 0 : BUDGET_RESERVE), 1)) {
+    if (is_deferred && sa_queue_is_full(requester, interface->port)) {
+        throttled = throttled_if_sa_answers(interface->port);
+    } else if (is_deferred &&
+               budget_take(&requester.client->sa_queries,
+                           BUDGET_BURST + (requester.is_bulk ? 0 : BUDGET_RESERVE), 1)) {
         path = path ? path : add(interface, gid, variant);
-        is_put_off = !path || !begin_query(asker, path);
+        is_deferred = !path || !begin_query(requester, path);
     }
-    if (is_put_off && (!path || !path->has_record || wants_outcome(lookup->Flags))) {
+    if (is_deferred && (!path || !path->has_record || wants_outcome(lookup->Flags))) {
         lookup->State = IBAT_PATH_PENDING;
         lookup->Flags |= throttled;
     } else if (path) {
-        serve(asker, interface, path, lookup);
+        answer(requester, interface, path, lookup);
     }
 }
 
@@ -264,7 +267,7 @@ static struct variant variant_of(const IBAT_PATH_LOOKUP *lookup)
         .fields = lookup->Flags & FIELDS};
 }
 
-void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup)
+void path_lookup(struct requester requester, IBAT_PATH_LOOKUP *lookup)
 {
     const struct interface *interface = interface_find(lookup->InterfaceId);
     IBAT_GID gid = lookup->Path.Record.DestinationGid;
@@ -283,7 +286,7 @@ void path_lookup(struct asker asker, IBAT_PATH_LOOKUP *lookup)
     lookup->AgeMs = 0;
     lookup->Path.Record = question_of(&gid, &variant);
     if (asks_sa) {
-        look_in_cache(asker, interface, &variant, lookup);
+        look_in_cache(requester, interface, &variant, lookup);
     } else if (is_usable) {
         lookup->Flags &= ~IBAT_PATH_REFRESH;
         lookup->State = local_path_build(interface, &gid, &lookup->Path.Record) ? IBAT_PATH_FOUND
@@ -316,14 +319,14 @@ bool path_describe(const struct entry *entry, void *ibat_path_lookup)
     return true;
 }
 
-/* ---- News of a peer ---- */
+/* ---- When a peer moves or goes ---- */
 
 void path_drop(const struct interface *interface, const IBAT_GID *gid)
 {
     struct path *path;
 
-    while ((path = store_find(&paths, interface->id, gid)))
-        store_remove(&paths, &path->entry);
+    while ((path = lru_find(&paths, interface->id, gid)))
+        lru_remove(&paths, &path->entry);
 }
 
 bool path_take_lid(const struct interface *interface, const IBAT_GID *gid, uint16_t lid)
@@ -333,13 +336,13 @@ bool path_take_lid(const struct interface *interface, const IBAT_GID *gid, uint1
     bool compares = lid && gid->unicast.prefix == interface->state.Gid.unicast.prefix;
     struct path *next;
 
-    for (struct path *path = store_find(&paths, interface->id, gid); path; path = next) {
-        next = store_find_next(&path->entry);
+    for (struct path *path = lru_find(&paths, interface->id, gid); path; path = next) {
+        next = lru_find_next(&path->entry);
         if (compares &&
             (path->has_record
                  ? !interface_same_port(interface, record_of(interface, path).DestinationLid, lid)
                  : moved)) {
-            store_remove(&paths, &path->entry);
+            lru_remove(&paths, &path->entry);
         } else {
             path->checked_at = seam_now();
             path->is_rechecking = false;
@@ -388,7 +391,7 @@ void path_reply(const struct interface *interface, uint32_t transaction, IBAT_SA
         if (outcome != IBAT_SA_BUSY)
             interface->port->sa_heard_at = seam_uptime();
         if (!interface_of(path))
-            store_remove(&paths, &path->entry);
+            lru_remove(&paths, &path->entry);
         else if (outcome == IBAT_SA_FOUND)
             accept_record(interface, path, record);
         else if (outcome == IBAT_SA_NO_PATH || outcome == IBAT_SA_UNKNOWN_GID)
@@ -423,10 +426,10 @@ static LOCKED void try_next(struct path *path, uint32_t now, struct path_call *c
 
     path->port->sent_due = now;
     if (!interface || (is_abandoned && !path->has_record)) {
-        store_remove(&paths, &path->entry);
+        lru_remove(&paths, &path->entry);
         return;
     }
-    /* A check of a record that was served meanwhile has nobody waiting, and still gets one try. */
+    /* Nobody need be waiting for the recheck of an old record, so it always gets its first try. */
     if (is_abandoned && path->tries) {
         conclude(path, IBAT_PATH_UNKNOWN);
         return;

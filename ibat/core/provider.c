@@ -144,7 +144,7 @@ static UNLOCKED void IBAT_CALL remove_endpoint(IBAT_REGISTRATION *registration, 
 
     path_drop(interface, gid);
     while ((endpoint = endpoint_by_gid(interface, gid))) {
-        store_remove(&endpoints, &endpoint->entry);
+        lru_remove(&endpoints, &endpoint->entry);
         core_pause();
     }
     seam_unlock();

@@ -1,5 +1,5 @@
-/* RESOLVE is a LOOKUP and then a GET_PATHS, made again whenever there is news. QUERY_PATH is the
- * same with fixed timeouts, once it has chosen the interface as ibat.dll would. */
+/* RESOLVE is a LOOKUP and then a GET_PATHS, repeated whenever the peer or the SA is heard.
+ * QUERY_PATH is the same with fixed timeouts, once it has chosen the interface as the DLL does. */
 #include "base/retry.h"
 #include "base/roce.h"
 #include "core/peers.h"
@@ -13,10 +13,10 @@ enum {
 
 struct progress {
     IBAT_RESOLVE resolve; /* the request, and the reply so far */
-    /* The ids of the interfaces that have the source. Without routes, the one to hear the peer is
-     * the one that reaches it. None means that the destination's GID is settled. */
+    /* The ids of the interfaces that have the source. The driver has no route table, so it
+     * solicits on them all and takes the one that hears the peer. None means the GID is known. */
     uint32_t candidates[MOST_CANDIDATES], candidate_count;
-    uint32_t since; /* the timeout began */
+    uint32_t since; /* when the timeout began */
     uint32_t tries, next_try;
     uint32_t asked; /* IBAT_FOUND_SOLICITED or IBAT_FOUND_THROTTLED, from the last try */
     bool is_query_path;
@@ -45,7 +45,7 @@ static void enter_stage(struct progress *progress, bool has_gid, uint32_t now)
 }
 
 /* Looks on each candidate until one names the peer. Returns all that their lookups found. */
-static LOCKED uint32_t look(struct asker asker, struct progress *progress, uint32_t flags)
+static LOCKED uint32_t look(struct requester requester, struct progress *progress, uint32_t flags)
 {
     IBAT_LOOKUP *peer = &progress->resolve.Peer;
     uint32_t given = peer->Flags, found = 0;
@@ -53,28 +53,29 @@ static LOCKED uint32_t look(struct asker asker, struct progress *progress, uint3
     peer->Flags = (given & IBAT_LOOKUP_MAC) | IBAT_LOOKUP_CONFIRM | flags;
     for (uint32_t i = 0; i < progress->candidate_count && !(found & IBAT_FOUND_CLAIM); i++) {
         peer->InterfaceId = progress->candidates[i];
-        lookup_peer(asker, peer);
+        lookup_peer(requester, peer);
         found |= peer->Found;
     }
     peer->Flags = given;
     return found;
 }
 
-static LOCKED void solicit(struct asker asker, struct progress *progress, uint32_t now)
+static LOCKED void solicit(struct requester requester, struct progress *progress, uint32_t now)
 {
     uint32_t found =
-        look(asker, progress, IBAT_LOOKUP_SOLICIT | (progress->tries ? IBAT_LOOKUP_RETRY : 0));
+        look(requester, progress, IBAT_LOOKUP_SOLICIT | (progress->tries ? IBAT_LOOKUP_RETRY : 0));
 
     progress->asked = found & (IBAT_FOUND_SOLICITED | IBAT_FOUND_THROTTLED);
     if (!(found & IBAT_FOUND_THROTTLED))
         progress->next_try = now + retry_gap_ms(progress->tries++);
 }
 
-static LOCKED enum core_status find_gid(struct asker asker, struct progress *progress, uint32_t now)
+static LOCKED enum core_status find_gid(struct requester requester, struct progress *progress,
+                                        uint32_t now)
 {
     IBAT_LOOKUP *peer = &progress->resolve.Peer;
     IBAT_PATH_LOOKUP *path = &progress->resolve.Path;
-    uint32_t found = look(asker, progress, 0);
+    uint32_t found = look(requester, progress, 0);
 
     path->InterfaceId = peer->InterfaceId;
     path->State = IBAT_PATH_UNKNOWN;
@@ -84,7 +85,7 @@ static LOCKED enum core_status find_gid(struct asker asker, struct progress *pro
     if (progress->has_gid)
         path->Path.Record.DestinationGid = peer->ClaimGid;
     else if (!progress->tries || (time_left(progress, now) && !time_until(progress->next_try, now)))
-        solicit(asker, progress, now);
+        solicit(requester, progress, now);
     peer->Found |= progress->asked & (progress->has_gid ? IBAT_FOUND_SOLICITED : UINT32_MAX);
     if (progress->has_gid)
         return CORE_OK;
@@ -92,15 +93,15 @@ static LOCKED enum core_status find_gid(struct asker asker, struct progress *pro
 }
 
 /* For QUERY_PATH, a static mapping goes before any claim. */
-static LOCKED enum core_status find_mapped_gid(struct asker asker, struct progress *progress,
-                                               uint32_t now)
+static LOCKED enum core_status find_mapped_gid(struct requester requester,
+                                               struct progress *progress, uint32_t now)
 {
     IBAT_PATH_LOOKUP *path = &progress->resolve.Path;
 
     if (saved_is_unreadable())
         return time_left(progress, now) ? CORE_PENDING : CORE_SAVED_UNREADABLE;
     if (!saved_find_mapping(&progress->resolve.Peer.Address, &path->Path.Record.DestinationGid))
-        return find_gid(asker, progress, now);
+        return find_gid(requester, progress, now);
     if (progress->candidate_count > 1)
         return CORE_BAD_SOURCE; /* no reply will show which of them is meant */
     path->InterfaceId = progress->candidates[0];
@@ -108,7 +109,7 @@ static LOCKED enum core_status find_mapped_gid(struct asker asker, struct progre
     return CORE_OK;
 }
 
-static LOCKED enum core_status find_path(struct asker asker, struct progress *progress,
+static LOCKED enum core_status find_path(struct requester requester, struct progress *progress,
                                          uint32_t now)
 {
     IBAT_PATH_LOOKUP *path = &progress->resolve.Path;
@@ -118,7 +119,7 @@ static LOCKED enum core_status find_path(struct asker asker, struct progress *pr
         path->Flags |= IBAT_PATH_QUERY | IBAT_PATH_AWAIT_REFRESH;
     if (!(path->Flags & IBAT_PATH_QUERY))
         return CORE_OK;
-    path_lookup(asker, path);
+    path_lookup(requester, path);
     switch (path->State) {
     case IBAT_PATH_FOUND:
         return progress->is_query_path &&
@@ -144,14 +145,14 @@ static LOCKED enum core_status find_path(struct asker asker, struct progress *pr
 static LOCKED enum core_status advance(struct client *client, struct progress *progress,
                                        void *output)
 {
-    struct asker asker = {.client = client};
+    struct requester requester = {.client = client};
     uint32_t now = seam_now();
     enum core_status status = CORE_OK;
 
     if (progress->candidate_count)
-        status = (progress->is_query_path ? find_mapped_gid : find_gid)(asker, progress, now);
+        status = (progress->is_query_path ? find_mapped_gid : find_gid)(requester, progress, now);
     if (status == CORE_OK)
-        status = find_path(asker, progress, now);
+        status = find_path(requester, progress, now);
     if (status == CORE_PENDING)
         return status;
     if (progress->is_query_path) {
@@ -163,7 +164,7 @@ static LOCKED enum core_status advance(struct client *client, struct progress *p
     return CORE_OK;
 }
 
-static LOCKED void await_news(struct query *query)
+static LOCKED void await_answer(struct query *query)
 {
     const struct progress *progress = &query->progress;
     const IBAT_RESOLVE *resolve = &progress->resolve;
@@ -188,7 +189,7 @@ static LOCKED enum core_status begin(const struct core_call *call, struct progre
         return status;
     query = CONTAINER_OF(pending, struct query, waiter.pending);
     query->progress = *progress;
-    await_news(query);
+    await_answer(query);
     core.has_work = true;
     return status;
 }
@@ -206,7 +207,7 @@ uint32_t query_next(uint32_t now)
     status = advance(waiter->pending.handle->client, &query->progress, waiter->pending.output);
     length = query->progress.is_query_path ? sizeof(IBAT_PATH_BLOB) : sizeof(IBAT_RESOLVE);
     if (status == CORE_PENDING)
-        await_news(query);
+        await_answer(query);
     else
         pending_finish(&waiter->pending, status, status == CORE_OK ? length : 0);
     return 0;

@@ -1,6 +1,8 @@
+/* Path queries that wait for room in flight. The queues of a port take turns, so that no process
+ * can starve another. */
 #include "core/peers.h"
 
-/* It exists only while it has members. */
+/* One process's small or large requests on one port. It exists only while it has members. */
 struct sa_queue {
     struct table_node node;
     struct list turn; /* among its port's queues */
@@ -18,53 +20,53 @@ void sa_queue_start(void)
     core_table_init(&queues);
 }
 
-static uint32_t hash_of(struct asker asker, const struct port *port)
+static uint32_t hash_of(struct requester requester, const struct port *port)
 {
-    return (uint32_t)hash_mix(hash_mix(core.seed, asker.client->process), (uintptr_t)port);
+    return (uint32_t)hash_mix(hash_mix(core.seed, requester.client->process), (uintptr_t)port);
 }
 
-static LOCKED struct sa_queue *find(struct asker asker, const struct port *port)
+static LOCKED struct sa_queue *find(struct requester requester, const struct port *port)
 {
-    uint32_t hash = hash_of(asker, port);
+    uint32_t hash = hash_of(requester, port);
 
     TABLE_FOR_EACH (struct sa_queue, queue, node, &queues, hash) {
-        if (queue->port == port && queue->process == asker.client->process &&
-            queue->is_bulk == asker.is_bulk)
+        if (queue->port == port && queue->process == requester.client->process &&
+            queue->is_bulk == requester.is_bulk)
             return queue;
     }
     return NULL;
 }
 
-bool sa_queue_is_full(struct asker asker, const struct port *port)
+bool sa_queue_is_full(struct requester requester, const struct port *port)
 {
-    const struct sa_queue *queue = find(asker, port);
+    const struct sa_queue *queue = find(requester, port);
 
     return queue && queue->count >= IBAT_MAX_BATCH;
 }
 
-static LOCKED struct sa_queue *create(struct asker asker, struct port *port)
+static LOCKED struct sa_queue *create(struct requester requester, struct port *port)
 {
     struct sa_queue *queue = core_allocate(sizeof(*queue));
 
     if (!queue)
         return NULL;
     queue->port = port;
-    queue->process = asker.client->process;
-    queue->is_bulk = asker.is_bulk;
+    queue->process = requester.client->process;
+    queue->is_bulk = requester.is_bulk;
     list_init(&queue->places);
     list_append(&port->sa_queues, &queue->turn);
-    table_insert(&queues, &queue->node, hash_of(asker, port));
+    table_insert(&queues, &queue->node, hash_of(requester, port));
     return queue;
 }
 
-bool sa_queue_join(struct asker asker, struct port *port, struct sa_place *place)
+bool sa_queue_join(struct requester requester, struct port *port, struct sa_place *place)
 {
-    struct sa_queue *queue = find(asker, port);
+    struct sa_queue *queue = find(requester, port);
 
     if (place->queue && 2 * ((queue ? queue->count : 0) + 1) > place->queue->count)
         return true;
     if (!queue)
-        queue = create(asker, port);
+        queue = create(requester, port);
     if (!queue)
         return false;
     sa_queue_leave(place);

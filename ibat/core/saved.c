@@ -121,7 +121,6 @@ static PASSIVE void read_file(bool is_retry)
     else if (made)
         seam_free(made);
     seam_unlock();
-    core_deliver();
 }
 
 void saved_reload(void)
@@ -130,7 +129,7 @@ void saved_reload(void)
     read_file(false);
 }
 
-void core_read_saved_once(void)
+bool saved_read_once(void)
 {
     bool is_first;
 
@@ -139,6 +138,7 @@ void core_read_saved_once(void)
     seam_unlock();
     if (is_first)
         read_file(false);
+    return is_first;
 }
 
 uint32_t saved_retry(void)

@@ -1,4 +1,5 @@
-/* All that the core needs from a system. ibat.sys supplies it on WDM, and the tests natively. */
+/* The seam between the core and an operating system: all that the core needs from one.
+ * ibat.sys supplies it on WDM, and the tests natively. */
 #ifndef CORE_SEAM_H
 #define CORE_SEAM_H
 

@@ -1,13 +1,14 @@
+/* Solicitations that wait for the worker, and the budgets that limit them. */
 #include "core/peers.h"
 
+/* The scales are for budget_take. */
 enum {
-    MACHINE_SHARES = 4,
-    CONFIRM_SHARES =
-        2, /* a process's: a subnet's worth of peers fall due within a third of the limit */
-    MOST_QUEUED = BUDGET_BURST * (2 * MACHINE_SHARES + 2)
+    MACHINE_SCALE = 4, /* all processes together may cause four times as much as one */
+    CONFIRM_SCALE = 2, /* a whole subnet's peers may fall due within a third of the confirm limit */
+    MOST_QUEUED = BUDGET_BURST * (2 * MACHINE_SCALE + 2)
 };
 
-/* In the order in which they are served. Each is in order of due time. */
+/* In order of priority. Within a queue, solicitations are in order of due time. */
 enum queue {
     QUEUE_SMALL,
     QUEUE_REPEATS,
@@ -72,19 +73,19 @@ static LOCKED struct queued *enqueue(enum queue queue, const struct interface *i
 }
 
 /* Spends from both budgets or from neither. */
-static LOCKED bool charge(struct budget *own, uint32_t shares, struct budget *machine,
+static LOCKED bool charge(struct budget *own, uint32_t scale, struct budget *machine,
                           uint32_t ceiling)
 {
-    if (!budget_take(own, ceiling, shares))
+    if (!budget_take(own, ceiling, scale))
         return false;
-    if (budget_take(machine, ceiling, MACHINE_SHARES))
+    if (budget_take(machine, ceiling, MACHINE_SCALE))
         return true;
     own->spent--;
     return false;
 }
 
-/* Each kind stops short of the next, so that retries to dead addresses leave budget for first
- * questions, and large requests leave some for small ones. */
+/* Retries get a lower ceiling than first tries, and large requests a lower one than small ones. So
+ * dead addresses and large batches cannot use up a budget. */
 static uint32_t ceiling_of(bool is_bulk, bool is_retry)
 {
     if (is_bulk)
@@ -92,20 +93,20 @@ static uint32_t ceiling_of(bool is_bulk, bool is_retry)
     return BUDGET_BURST + (is_retry ? BUDGET_RESERVE / 2 : BUDGET_RESERVE);
 }
 
-bool solicit_to_resolve(struct asker asker, const struct interface *interface,
+bool solicit_to_resolve(struct requester requester, const struct interface *interface,
                         const struct solicitation *solicitation, bool is_retry)
 {
     enum queue in_bulk = is_retry ? QUEUE_BULK_RETRIES : QUEUE_BULK;
 
-    return charge(&asker.client->solicitations, 1, &for_clients,
-                  ceiling_of(asker.is_bulk, is_retry)) &&
-           enqueue(asker.is_bulk ? in_bulk : QUEUE_SMALL, interface, solicitation);
+    return charge(&requester.client->solicitations, 1, &for_clients,
+                  ceiling_of(requester.is_bulk, is_retry)) &&
+           enqueue(requester.is_bulk ? in_bulk : QUEUE_SMALL, interface, solicitation);
 }
 
 bool solicit_to_confirm(struct client *client, const struct interface *interface,
                         const struct solicitation *solicitation)
 {
-    return charge(&client->confirmations, CONFIRM_SHARES, &for_confirmations, BUDGET_BURST) &&
+    return charge(&client->confirmations, CONFIRM_SCALE, &for_confirmations, BUDGET_BURST) &&
            enqueue(QUEUE_CONFIRMATIONS, interface, solicitation);
 }
 

@@ -1,3 +1,4 @@
+/* The state that all of the core shares, and its memory. */
 #include "core/state.h"
 
 struct core_state core;
@@ -25,7 +26,7 @@ static void free_buckets(void *context, void *memory)
     seam_free(memory);
 }
 
-/* The buckets need no context, so that field chains the tables together. */
+/* The allocator needs no context, so that field links the tables for core_tables_destroy. */
 void core_table_init(struct table *table)
 {
     table_init(table, (struct table_memory){allocate_buckets, free_buckets, last_table});

@@ -12,11 +12,11 @@ struct core_state {
     GUARDED bool has_work;                /* the worker should be woken */
     GUARDED bool has_completions;         /* some request may be ready to complete */
     GUARDED bool has_releases;            /* some adapter may be owed a call of Release */
-    GUARDED bool has_retired_ids;         /* what was learnt under them waits to be freed */
+    GUARDED bool has_retired_ids;         /* entries with an old interface id wait to be freed */
     GUARDED uint64_t generation;          /* counts changes */
-    GUARDED uint64_t topology_generation; /* of the last that concerned ports or settings */
+    GUARDED uint64_t topology_generation; /* of the last change to ports or settings */
     GUARDED uint64_t refuse_until;        /* no adapter may register before this uptime */
-    uint64_t seed;
+    uint64_t seed;                        /* of every hash */
     GUARDED IBAT_SETTINGS settings;
     GUARDED IBAT_STATISTICS statistics;
 };
@@ -30,7 +30,7 @@ void *core_allocate(size_t size);
 void core_table_init(struct table *table);
 void core_tables_destroy(void);
 
-/* Lets go of the lock for a moment, so that no hold of it is more than a fixed amount of work. */
+/* Releases the spin lock for a moment, so that a long loop does not keep other processors out. */
 static inline LOCKED void core_pause(void)
 {
     seam_unlock();
@@ -57,48 +57,5 @@ PASSIVE void core_deliver(void);
 
 /* Once the driver has stopped: frees the tables if no adapter is left. */
 PASSIVE void core_release_if_unused(void);
-
-/* ---- store.c: a bounded table of facts that come from the network, keyed by interface and 16
- * bytes.
- *
- * At the limit the least recently heard entry goes, but entries that a client has been served are
- * kept apart, so that a flood of invented peers only displaces itself. */
-
-/* The first member of whatever a store holds. */
-struct entry {
-    struct table_node node;
-    struct list recency;
-    uint32_t interface_id;
-    bool served; /* some process may have cached it, so its end is a change */
-    union {
-        IBAT_IP ip;
-        IBAT_GID gid;
-        uint8_t mac[IBAT_MAC_LEN]; /* and then zeros */
-    } key;
-};
-
-struct store {
-    struct table table;
-    struct list heard, served; /* oldest first */
-    uint32_t served_count;
-    size_t entry_size;
-    void (*forget)(struct entry *entry); /* told before an entry is freed */
-};
-
-LOCKED void store_init(struct store *store, size_t entry_size, void (*forget)(struct entry *entry));
-LOCKED void store_clear(struct store *store);
-
-LOCKED void *store_find(const struct store *store, uint32_t interface_id, const void *key);
-/* Another entry with the same key, or NULL. From store_find on, this visits them all. */
-LOCKED void *store_find_next(const struct entry *entry);
-/* Returns a zeroed entry, or NULL. Only a few may have one key. */
-LOCKED void *store_add(struct store *store, uint32_t interface_id, const void *key);
-LOCKED void store_remove(struct store *store, struct entry *entry);
-
-LOCKED void store_mark_heard(struct store *store, struct entry *entry);
-LOCKED void store_mark_served(struct store *store, struct entry *entry);
-
-/* Removes what the test picks, taking the lock for one bucket at a time. */
-UNLOCKED void store_purge(struct store *store, bool (*test)(const struct entry *entry));
 
 #endif

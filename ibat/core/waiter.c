@@ -1,20 +1,23 @@
+/* Requests that wait for a peer to be heard, or for the SA to answer. */
 #include "core/client.h"
 
+/* A waiter is woken with the others in its hash bucket. One that is woken for nothing waits again.
+ *
+ * It is also tried again after a tick, which is the longest that fits in the time that it has left.
+ * With a list for each length of tick, appending keeps every list in order of due time. */
 enum {
-    SUBJECT_BUCKETS =
-        1024, /* waiters that only share one look again for nothing, which is harmless */
+    SUBJECT_BUCKETS = 1024,
     LONGEST_TICK_MS = 250,
     TICKS = 8 /* each half the last, down to 1 ms */
 };
 
-/* A waiter is on two lists. Each tick has a list of its own, which keeps it in order of due time.
- */
+/* A waiter is on one list of the first line, and on one of the second. */
 static GUARDED struct list by_subject[SUBJECT_BUCKETS], woken;
 static GUARDED struct list ticking[TICKS], overdue;
 
-/* An audience's count is its own and everyone's together. */
-static GUARDED uint64_t counts[AUDIENCES], everyones_count;
-static GUARDED struct list answer_waits[AUDIENCES], answered;
+/* WAIT_ANSWERS gives the sum of the process's counter and the common one. */
+static GUARDED uint64_t counts[ANSWER_SLOTS], common_count;
+static GUARDED struct list answer_waits[ANSWER_SLOTS], answered;
 
 static void init_all(struct list *lists, size_t count)
 {
@@ -31,7 +34,7 @@ void waiter_start(void)
     list_init(&overdue);
     list_init(&answered);
     memset(counts, 0, sizeof(counts));
-    everyones_count = 0;
+    common_count = 0;
 }
 
 static LOCKED struct list *bucket_of(const void *subject)
@@ -58,12 +61,12 @@ void waiter_await(struct waiter *waiter, const void *subject, uint32_t most_ms)
     list_move_to_end(&ticking[tick], &waiter->pending.link);
 }
 
-void waiter_wake(const void *subject, uint64_t *audiences)
+void waiter_wake(const void *subject, uint64_t *waiting_slots)
 {
     list_splice(&woken, bucket_of(subject));
     core.has_work |= !list_is_empty(&woken);
-    for (unsigned i = 0; *audiences; i++, *audiences >>= 1) {
-        if (*audiences & 1) {
+    for (unsigned i = 0; *waiting_slots; i++, *waiting_slots >>= 1) {
+        if (*waiting_slots & 1) {
             counts[i]++;
             list_splice(&answered, &answer_waits[i]);
         }
@@ -73,12 +76,12 @@ void waiter_wake(const void *subject, uint64_t *audiences)
 
 void waiter_wake_all(void)
 {
-    everyones_count++;
+    common_count++;
     if (!core.statistics.PendingRequests)
         return;
     for (size_t i = 0; i < TICKS; i++)
         list_splice(&overdue, &ticking[i]);
-    for (size_t i = 0; i < AUDIENCES; i++)
+    for (size_t i = 0; i < ANSWER_SLOTS; i++)
         list_splice(&answered, &answer_waits[i]);
     core.has_work |= !list_is_empty(&overdue);
     core.has_completions |= !list_is_empty(&answered);
@@ -105,7 +108,7 @@ struct waiter *waiter_next(uint32_t now, uint32_t *wait)
 static LOCKED uint64_t report_count(const struct client *client, IBAT_WAIT *reply)
 {
     *reply = (IBAT_WAIT){.Version = IBAT_DEVICE_VERSION,
-                         .Generation = counts[client->audience] + everyones_count};
+                         .Generation = counts[client->answer_slot] + common_count};
     return reply->Generation;
 }
 
@@ -119,7 +122,7 @@ enum core_status waiter_wait_for_answers(const struct core_call *call, uint64_t 
         return CORE_OK;
     status = pending_begin(call, sizeof(*pending), &pending);
     if (status == CORE_PENDING)
-        list_append(&answer_waits[client->audience], &pending->link);
+        list_append(&answer_waits[client->answer_slot], &pending->link);
     return status;
 }
 

@@ -17,8 +17,7 @@ void seam_start(void)
 {
     RTL_OSVERSIONINFOW version = {.dwOSVersionInfoSize = sizeof(version)};
 
-    /* Wine can stop and start the driver while an adapter, which may hold the mutex, still uses it.
-     */
+    /* Wine can restart the driver while an adapter, which may hold the mutex, still uses it. */
     if (started)
         return;
     has_no_execute = NT_SUCCESS(RtlGetVersion(&version)) &&
@@ -42,7 +41,7 @@ void seam_free(void *memory)
     ExFreePoolWithTag(memory, POOL_TAG);
 }
 
-/* These two are the lock, as far as the analysis knows. */
+/* The thread-safety analysis takes these two for the lock itself, and does not look inside. */
 UNCHECKED void seam_lock(void)
 {
     KIRQL irql;
@@ -77,7 +76,7 @@ uint64_t seam_uptime(void)
     return ticks / ((uint64_t)frequency.QuadPart / 1000);
 }
 
-/* An open handle is the one thing that defers an unload, and none can be had once it has begun. */
+/* Only an open handle defers an unload, and opening fails once an unload has begun. */
 enum core_status seam_pin_driver(void **pin)
 {
     static UNICODE_STRING name = RTL_CONSTANT_STRING(IBAT_CONTROL_DEV_NAME);

@@ -199,10 +199,7 @@ typedef struct IBAT_LOOKUP {
     UINT8 ClaimMac[IBAT_MAC_LEN];
     UINT32 ClaimSerial; /* differs each time that the claim is heard; 0 if none ever was */
     UINT32 Found;
-    IBAT_NAMELESS union {
-        UINT32 Reserved;
-        UINT32 LifeMs; /* InfiniBand: how long until the claim is stale, unless heard again */
-    };
+    UINT32 LifeMs; /* InfiniBand: how long until the claim is stale, unless heard again */
     IBAT_GID Gid;
     IBAT_GID ClaimGid; /* InfiniBand */
 } IBAT_LOOKUP;
@@ -231,11 +228,8 @@ typedef struct IBAT_LOOKUP {
 typedef struct IBAT_PATH_LOOKUP {
     UINT32 InterfaceId;
     UINT32 Flags;
-    UINT32 State; /* out */
-    IBAT_NAMELESS union {
-        UINT32 Reserved;
-        UINT32 AgeMs; /* out: since the SA last gave the path */
-    };
+    UINT32 State;        /* out */
+    UINT32 AgeMs;        /* out: since the SA last gave the path */
     IBAT_PATH_BLOB Path; /* in: the destination GID; out: the rest, if found */
 } IBAT_PATH_LOOKUP;
 
@@ -298,8 +292,7 @@ typedef struct IBAT_MAPPING {
 #define IOCTL_IBAT_FLUSH IOCTL_IBAT(0x44)
 
 /* IBAT_REQUEST -> IBAT_RELEASE, if there is room for it. Asks the adapters to deregister, so that
- * the driver can stop, and refuses new ones for IBAT_RELEASE_MS. Repeat it until none is Leaving.
- */
+ * the driver can stop, and refuses new ones for IBAT_RELEASE_MS. Repeat until none is Leaving. */
 #define IOCTL_IBAT_RELEASE_ADAPTERS IOCTL_IBAT(0x46)
 
 #define IBAT_RELEASE_MS 30000

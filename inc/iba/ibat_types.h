@@ -21,8 +21,7 @@ typedef uint32_t IBAT_ULONG;
 typedef int32_t IBAT_LONG;
 #endif
 
-/* Marks a union in which a reserved field has gained a meaning, and which strict C99 would refuse.
- */
+/* Marks a union in which a reserved field has gained a meaning. Strict C99 would refuse it. */
 #ifdef __GNUC__
 #define IBAT_NAMELESS __extension__
 #elif defined(_MSC_VER)

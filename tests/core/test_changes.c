@@ -85,7 +85,7 @@ TEST(a_request_can_be_cancelled_before_while_and_after_it_pends)
     assert_int_equal(client_statistics().PendingRequests, 0);
 }
 
-TEST(a_cancellation_that_races_with_news_or_a_close_completes_once)
+TEST(a_cancellation_that_races_with_a_change_or_a_close_completes_once)
 {
     struct handle *closing = client_open(3);
     struct request *waits[] = {wait_now(closing), wait_now(rig.user), wait_now(rig.user)};
@@ -149,7 +149,7 @@ int run_changes(void)
         CASE(a_client_that_missed_too_much_is_told_everything_changed),
         CASE(so_is_a_client_of_another_run),
         CASE(a_request_can_be_cancelled_before_while_and_after_it_pends),
-        CASE(a_cancellation_that_races_with_news_or_a_close_completes_once),
+        CASE(a_cancellation_that_races_with_a_change_or_a_close_completes_once),
         CASE(cleanup_ends_the_requests_of_one_handle_and_admits_no_more),
         CASE(an_endpoints_end_is_a_change_once_a_client_has_seen_it),
         CASE(so_is_giving_its_mac_to_another_gid),

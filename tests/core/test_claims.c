@@ -145,16 +145,16 @@ TEST(claims_belong_to_one_interface)
                      IBAT_FOUND_INTERFACE | IBAT_FOUND_STALE);
 }
 
-TEST(a_roce_neighbour_is_served_and_its_end_is_a_change)
+TEST(a_roce_neighbour_is_given_and_its_end_is_a_change)
 {
     struct adapter *roce = adapter_add_roce(2, IBAT_UNTAGGED);
-    IBAT_IP served = peer_ip(A), from_the_stack = peer_ip(B);
+    IBAT_IP cached = peer_ip(A), from_the_stack = peer_ip(B);
     uint64_t before = client_generation();
 
-    core_provider.Claim(roce->registration, &served, peer_mac(A).data, IBAT_CLAIM_UNASKED);
-    assert_memory_equal(client_lookup(roce, served, 0, NULL).ClaimMac, peer_mac(A).data, 6);
-    core_provider.Claim(roce->registration, &served, NULL, IBAT_CLAIM_UNASKED);
-    assert_true(changed_only(before, IBAT_CHANGE_NEIGHBOUR, &served));
+    core_provider.Claim(roce->registration, &cached, peer_mac(A).data, IBAT_CLAIM_UNASKED);
+    assert_memory_equal(client_lookup(roce, cached, 0, NULL).ClaimMac, peer_mac(A).data, 6);
+    core_provider.Claim(roce->registration, &cached, NULL, IBAT_CLAIM_UNASKED);
+    assert_true(changed_only(before, IBAT_CHANGE_NEIGHBOUR, &cached));
 
     /* A client that asked just too early took the MAC from the IP stack. */
     assert_int_equal(client_lookup(roce, from_the_stack, 0, NULL).Found, IBAT_FOUND_INTERFACE);
@@ -213,7 +213,7 @@ int run_claims(void)
         CASE(the_serial_shows_that_a_peer_was_heard_again),
         CASE(the_first_claim_is_a_change_if_a_client_had_the_mac_from_the_stack),
         CASE(claims_belong_to_one_interface),
-        CASE(a_roce_neighbour_is_served_and_its_end_is_a_change),
+        CASE(a_roce_neighbour_is_given_and_its_end_is_a_change),
         CASE(lookups_close_together_share_a_solicitation),
         CASE(a_client_cannot_solicit_from_an_invented_source_or_for_a_group),
         CASE(the_listing_names_owner_and_rival),

@@ -1,4 +1,4 @@
-/* The confirm limit: who is asked, when and how, and what is served meanwhile. */
+/* The confirm limit: who is asked, when and how, and what is answered meanwhile. */
 #include "suite.h"
 
 enum {

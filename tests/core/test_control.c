@@ -134,8 +134,7 @@ TEST(while_the_file_is_held_the_last_copy_stays_and_the_new_one_follows_unasked)
     assert_int_equal(host.file_reads, before);
 }
 
-/* The peer that answers for the address may be a gateway, which the mapping is there to overrule.
- */
+/* Whoever answers for the address may be a gateway, which the mapping is there to overrule. */
 TEST(with_no_copy_query_path_waits_for_the_file_and_does_not_guess)
 {
     struct request *query;

@@ -88,7 +88,7 @@ static void apply(const IBAT_CHANGE *change)
     }
 }
 
-static void take_news(void)
+static void take_changes(void)
 {
     while (model.wait->done) {
         const IBAT_CHANGES *header = &REPLY(model.wait, IBAT_CHANGES);
@@ -187,7 +187,7 @@ TEST(answers_match_the_model_and_no_cached_one_goes_stale_unannounced)
         model = (struct model){.wait = client_wait(rig.user, client_generation(), 2)};
         for (unsigned step = 0; step < 5000; step++) {
             happen(&seed);
-            take_news();
+            take_changes();
             for (unsigned i = 0; i < ADAPTERS * ADDRESSES; i++) {
                 uint32_t cached = model.cached[i / ADDRESSES][1 + i % ADDRESSES];
 

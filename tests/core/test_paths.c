@@ -39,7 +39,7 @@ static uint32_t keep_asking(uint32_t n, bool busy)
     return state;
 }
 
-TEST(the_sas_record_is_served_as_it_came)
+TEST(the_record_from_the_sa_is_given_as_it_came)
 {
     IBAT_PATH_RECORD *record = &rig.queries[0].record;
     IBAT_PATH_LOOKUP lookup;
@@ -267,7 +267,7 @@ TEST(some_questions_never_reach_the_sa)
 int run_paths(void)
 {
     const struct CMUnitTest paths[] = {
-        CASE(the_sas_record_is_served_as_it_came),
+        CASE(the_record_from_the_sa_is_given_as_it_came),
         CASE(a_job_start_asks_once_for_each_peer_and_eight_at_a_time),
         CASE(the_limit_is_each_ports_and_can_be_raised),
         CASE(a_silent_or_busy_sa_is_asked_less_and_less_often),

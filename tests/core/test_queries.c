@@ -1,4 +1,4 @@
-/* The requests that pend for news: QUERY_PATH, RESOLVE and WAIT_ANSWERS. */
+/* The requests that pend for an answer: QUERY_PATH, RESOLVE and WAIT_ANSWERS. */
 #include "suite.h"
 
 #define PEER_IP "10.0.0.1"
@@ -310,13 +310,13 @@ TEST(an_answer_wakes_the_process_that_asked_and_no_other)
 {
     struct handle *other = client_open(3);
     uint64_t count = REPLY(client_wait_answers(rig.user, UINT64_MAX), IBAT_WAIT).Generation;
-    struct request *askers = client_wait_answers(rig.user, count);
+    struct request *own = client_wait_answers(rig.user, count);
     struct request *others = client_wait_answers(other, count);
 
     client_lookup(ib0, ip(PEER_IP), IBAT_LOOKUP_SOLICIT, NULL);
-    assert_false(askers->done);
+    assert_false(own->done);
     hear(1, IBAT_CLAIM_REPLY);
-    assert_true(askers->done);
+    assert_true(own->done);
     assert_false(others->done);
     assert_true(client_wait_answers(rig.user, count)->done); /* nothing is lost between two waits */
 }

@@ -31,6 +31,6 @@ function(must_reach name functions)
 endfunction()
 
 must_reach(ioctl "ioctl_[a-z_]+")
-must_reach(packets "ipoib_hear|write_message")
+must_reach(packets "ipoib_learn_sender|write_message")
 must_reach(ip "copy_message|udp_checksum|read_records|expire_if_unlisted")
 must_reach(sa "path_reply")

@@ -418,7 +418,7 @@ TEST(a_flood_is_bounded_spares_peers_in_use_and_reuses_no_mac)
     for (uint32_t n = 1; n <= IN_USE; n++)
         assert_on_file(n, peer(n));
 
-    /* The first invented peers have now lost their names too. */
+    /* The first invented peers have now lost their MACs too. */
     for (uint32_t n = IN_USE + 1; n <= 2 * IN_USE; n++) {
         IPOIB_ENDPOINT namesake = peer(n);
 

@@ -7,6 +7,7 @@
 #include "saquery.h"
 
 #define SILENT "192.0.2.99"
+#define MAPPED "10.77.0.3" /* on no link of this host */
 
 static DWORD outcome_of(const char *local, const char *remote)
 {
@@ -175,9 +176,11 @@ static void a_link_that_goes_down_ends_its_queries(void **state)
     assert_int_equal(outcome_of("192.0.2.1", "192.0.2.2"), 1231);
 }
 
-static void the_driver_stops_and_starts_again(void **state)
+static void the_driver_stops_and_starts_again_with_its_saved_mappings(void **state)
 {
     (void)state;
+    lab_do("echo " MAPPED " " GID("0:301") " | wine ibatctl load - >/dev/null");
+    assert_finds("192.0.2.1", MAPPED, GID("0:301"), 0xffff);
     for (int round = 0; round < 2; round++) {
         CloseHandle(device);
         lab_do("lab driver stop");
@@ -185,6 +188,7 @@ static void the_driver_stops_and_starts_again(void **state)
         assert_int_equal(GetLastError(), ERROR_FILE_NOT_FOUND);
         lab_do("lab driver start");
         device = open_device();
+        assert_finds("192.0.2.1", MAPPED, GID("0:301"), 0xffff);
         assert_finds("192.0.2.1", "192.0.2.2", GID("0:201"), 0xffff);
     }
 }
@@ -204,7 +208,7 @@ int run_query_tests(void)
         WITH_A_SILENT_SA(a_query_ends_when_its_caller_exits),
         WITH_A_SILENT_SA(a_halted_adapter_ends_its_queries),
         WITH_A_SILENT_SA(a_link_that_goes_down_ends_its_queries),
-        cmocka_unit_test(the_driver_stops_and_starts_again),
+        cmocka_unit_test(the_driver_stops_and_starts_again_with_its_saved_mappings),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

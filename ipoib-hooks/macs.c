@@ -4,7 +4,7 @@
 #include "base/guid_mac.h"
 
 enum {
-    MAX_IDLE_NAMES = IBAT_MAX_ENDPOINTS,
+    MAX_IDLE_BINDINGS = IBAT_MAX_ENDPOINTS,
     SALTED_TRIES = 8 /* each collides with a chance of under one in 100 million */
 };
 
@@ -39,34 +39,35 @@ static uint32_t hash_mac(const IPOIB_PORT *port, const uint8_t *mac)
     return hash_key(port->config.Seed, 0, mac, IBAT_MAC_LEN);
 }
 
-struct ipoib_name *ipoib_name_by_gid(const IPOIB_PORT *port, const IBAT_GID *gid,
-                                     const struct ipoib_name *after)
+struct ipoib_binding *ipoib_binding_by_gid(const IPOIB_PORT *port, const IBAT_GID *gid,
+                                           const struct ipoib_binding *after)
 {
     uint32_t hash = after ? after->by_gid.hash : hash_gid(port, gid);
-    struct table_node *node = after ? after->by_gid.next : *table_chain(&port->names_by_gid, hash);
-    struct ipoib_name *name;
+    struct table_node *node =
+        after ? after->by_gid.next : *table_chain(&port->bindings_by_gid, hash);
+    struct ipoib_binding *binding;
 
-    while ((name = table_match(node, hash, offsetof(struct ipoib_name, by_gid))) &&
-           !gid_equal(&name->gid, gid))
-        node = name->by_gid.next;
-    return name;
+    while ((binding = table_match(node, hash, offsetof(struct ipoib_binding, by_gid))) &&
+           !gid_equal(&binding->gid, gid))
+        node = binding->by_gid.next;
+    return binding;
 }
 
-struct ipoib_name *ipoib_name_by_mac(const IPOIB_PORT *port, const uint8_t *mac)
+struct ipoib_binding *ipoib_binding_by_mac(const IPOIB_PORT *port, const uint8_t *mac)
 {
     uint32_t hash = hash_mac(port, mac);
 
-    TABLE_FOR_EACH (struct ipoib_name, name, by_mac, &port->names_by_mac, hash) {
-        if (mac_equal(name->mac, mac))
-            return name;
+    TABLE_FOR_EACH (struct ipoib_binding, binding, by_mac, &port->bindings_by_mac, hash) {
+        if (mac_equal(binding->mac, mac))
+            return binding;
     }
     return NULL;
 }
 
 struct ipoib_endpoint *ipoib_endpoint_of(const IPOIB_ADAPTER *adapter,
-                                         const struct ipoib_name *name)
+                                         const struct ipoib_binding *binding)
 {
-    struct ipoib_endpoint *endpoint = name ? name->endpoints : NULL;
+    struct ipoib_endpoint *endpoint = binding ? binding->endpoints : NULL;
 
     while (endpoint && endpoint->adapter != adapter)
         endpoint = endpoint->sibling;
@@ -75,7 +76,7 @@ struct ipoib_endpoint *ipoib_endpoint_of(const IPOIB_ADAPTER *adapter,
 
 static LOCKED bool is_free(const IPOIB_PORT *port, const uint8_t *mac)
 {
-    return !ipoib_name_by_mac(port, mac) && !ipoib_mac_is_local(port, mac);
+    return !ipoib_binding_by_mac(port, mac) && !ipoib_mac_is_local(port, mac);
 }
 
 static LOCKED bool choose_predictable_mac(const IPOIB_PORT *port, const IBAT_GID *gid, uint8_t *mac)
@@ -86,12 +87,12 @@ static LOCKED bool choose_predictable_mac(const IPOIB_PORT *port, const IBAT_GID
     return is_free(port, mac);
 }
 
-/* Once a name has been forgotten, a MAC that looks free may still be in a neighbour table. From
+/* Once a binding has been forgotten, a MAC that looks free may still be in a neighbour table. From
  * then on every MAC is salted with the port's seed, so that no GID can be aimed at an old one. */
 static LOCKED bool choose_mac(const IPOIB_PORT *port, const IBAT_GID *gid, uint64_t nth,
                               uint8_t *mac)
 {
-    if (!port->has_forgotten_names && choose_predictable_mac(port, gid, mac))
+    if (!port->has_forgotten_bindings && choose_predictable_mac(port, gid, mac))
         return true;
     for (uint64_t attempt = 1; attempt <= SALTED_TRIES; attempt++) {
         mac_from_gid(gid, hash_mix(port->config.Seed, nth << 8 | attempt), mac);
@@ -101,37 +102,38 @@ static LOCKED bool choose_mac(const IPOIB_PORT *port, const IBAT_GID *gid, uint6
     return false;
 }
 
-static LOCKED IBAT_STATUS add_name(IPOIB_PORT *port, const IBAT_GID *gid, uint32_t nth,
-                                   struct ipoib_name **added)
+static LOCKED IBAT_STATUS add_binding(IPOIB_PORT *port, const IBAT_GID *gid, uint32_t nth,
+                                      struct ipoib_binding **added)
 {
     uint8_t mac[IBAT_MAC_LEN];
-    struct ipoib_name *name;
+    struct ipoib_binding *binding;
 
     if (!choose_mac(port, gid, nth, mac))
         return IBAT_OVER_LIMIT;
-    name = ipoib_allocate(port, sizeof(*name));
-    if (!name)
+    binding = ipoib_allocate(port, sizeof(*binding));
+    if (!binding)
         return IBAT_NO_MEMORY;
 
-    name->gid = *gid;
-    name->nth = (uint8_t)nth;
-    memcpy(name->mac, mac, IBAT_MAC_LEN);
-    table_insert(&port->names_by_gid, &name->by_gid, hash_gid(port, gid));
-    table_insert(&port->names_by_mac, &name->by_mac, hash_mac(port, mac));
-    *added = name;
+    binding->gid = *gid;
+    binding->nth = (uint8_t)nth;
+    memcpy(binding->mac, mac, IBAT_MAC_LEN);
+    table_insert(&port->bindings_by_gid, &binding->by_gid, hash_gid(port, gid));
+    table_insert(&port->bindings_by_mac, &binding->by_mac, hash_mac(port, mac));
+    *added = binding;
     return IBAT_OK;
 }
 
-/* A peer gets back the name that its QPN had, or else the first that is free. So a GID with one
+/* A peer gets back the binding that its QPN had, or else the first that is free. So a GID with one
  * peer in each partition has one MAC. */
-IBAT_STATUS ipoib_name_acquire(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
-                               struct ipoib_name **name)
+IBAT_STATUS ipoib_binding_acquire(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *peer,
+                                  struct ipoib_binding **binding)
 {
     IPOIB_PORT *port = adapter->port;
-    struct ipoib_name *best = NULL;
+    struct ipoib_binding *best = NULL;
     uint32_t count = 0;
 
-    for (struct ipoib_name *each = NULL; (each = ipoib_name_by_gid(port, &peer->Gid, each));) {
+    for (struct ipoib_binding *each = NULL;
+         (each = ipoib_binding_by_gid(port, &peer->Gid, each));) {
         count++;
         if (ipoib_endpoint_of(adapter, each) || (best && best->last_qpn == peer->Qpn))
             continue;
@@ -139,31 +141,32 @@ IBAT_STATUS ipoib_name_acquire(IPOIB_ADAPTER *adapter, const IPOIB_ENDPOINT *pee
             best = each;
     }
     if (!best)
-        return add_name(port, &peer->Gid, count, name);
+        return add_binding(port, &peer->Gid, count, binding);
     if (!best->endpoints) {
         list_remove(&best->idle);
-        port->idle_name_count--;
+        port->idle_binding_count--;
     }
-    *name = best;
+    *binding = best;
     return IBAT_OK;
 }
 
-void ipoib_name_release(IPOIB_PORT *port, struct ipoib_name *name)
+void ipoib_binding_release(IPOIB_PORT *port, struct ipoib_binding *binding)
 {
-    if (port->idle_name_count == MAX_IDLE_NAMES)
-        ipoib_name_forget_oldest(port);
-    list_append(&port->idle_names, &name->idle);
-    port->idle_name_count++;
+    if (port->idle_binding_count == MAX_IDLE_BINDINGS)
+        ipoib_binding_forget_oldest(port);
+    list_append(&port->idle_bindings, &binding->idle);
+    port->idle_binding_count++;
 }
 
-void ipoib_name_forget_oldest(IPOIB_PORT *port)
+void ipoib_binding_forget_oldest(IPOIB_PORT *port)
 {
-    struct ipoib_name *name = CONTAINER_OF(port->idle_names.next, struct ipoib_name, idle);
+    struct ipoib_binding *binding =
+        CONTAINER_OF(port->idle_bindings.next, struct ipoib_binding, idle);
 
-    list_remove(&name->idle);
-    port->idle_name_count--;
-    port->has_forgotten_names = true;
-    table_remove(&port->names_by_gid, &name->by_gid);
-    table_remove(&port->names_by_mac, &name->by_mac);
-    ipoib_free(port, name);
+    list_remove(&binding->idle);
+    port->idle_binding_count--;
+    port->has_forgotten_bindings = true;
+    table_remove(&port->bindings_by_gid, &binding->by_gid);
+    table_remove(&port->bindings_by_mac, &binding->by_mac);
+    ipoib_free(port, binding);
 }
