@@ -1,4 +1,5 @@
 /* A machine with no driver, as a program that is already running sees it; and who may save. */
+#include "import_table.h"
 #include "lab_client.h"
 
 #include <sddl.h>
@@ -102,6 +103,55 @@ static void a_provider_can_be_built_on_made_up_ids(void **state)
     assert_int_equal(IbatResolveReply(&packet, &options, &again), IBAT_E_NOT_RDMA);
 }
 
+/* NOLINTBEGIN(readability-non-const-parameter): these stand in for Windows's calls */
+static LONG WINAPI fail_to_open(HKEY key, const char *name, DWORD options, REGSAM access,
+                                HKEY *opened)
+{
+    (void)key, (void)name, (void)options, (void)access, (void)opened;
+    return ERROR_NO_SYSTEM_RESOURCES;
+}
+
+static LONG WINAPI fail_to_list(HKEY key, DWORD index, char *name, DWORD size)
+{
+    (void)key, (void)index, (void)name, (void)size;
+    return ERROR_NO_SYSTEM_RESOURCES;
+}
+
+static LONG WINAPI fail_to_read(HKEY key, const char *name, DWORD *reserved, DWORD *type,
+                                BYTE *data, DWORD *size)
+{
+    return strcmp(name, "VlanID") ? RegQueryValueExA(key, name, reserved, type, data, size)
+                                  : ERROR_NO_SYSTEM_RESOURCES;
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static void a_registry_that_fails_is_not_an_empty_one(void **state)
+{
+    static const struct {
+        const char *name;
+        any_function failing;
+    } calls[] = {{"RegOpenKeyExA", (any_function)fail_to_open},
+                 {"RegEnumKeyA", (any_function)fail_to_list},
+                 {"RegQueryValueExA", (any_function)fail_to_read}};
+    struct import imports[MAX_IMPORTS];
+    size_t import_count = imports_list(GetModuleHandleW(L"ibat.dll"), imports);
+
+    (void)state;
+    for (size_t i = 0; i < ARRAYSIZE(calls); i++) {
+        const struct import *import = imports;
+        any_function real;
+        HRESULT status;
+
+        while (strcmp(import->name, calls[i].name) != 0)
+            assert_true(++import < imports + import_count);
+        real = *import->slot;
+        import_redirect(import, calls[i].failing);
+        status = IbatQueryInterfaces(NULL, &(UINT32){0});
+        import_redirect(import, real);
+        assert_int_equal(status, E_OUTOFMEMORY);
+    }
+}
+
 static void an_ordinary_user_cannot_save(void **state)
 {
     SID_AND_ATTRIBUTES administrators = {0};
@@ -127,6 +177,7 @@ int main(int count, char **words)
         cmocka_unit_test(a_save_is_seen_within_the_age_limit),
         cmocka_unit_test(a_held_file_stops_only_a_process_that_has_no_copy),
         cmocka_unit_test(a_provider_can_be_built_on_made_up_ids),
+        cmocka_unit_test(a_registry_that_fails_is_not_an_empty_one),
         cmocka_unit_test(an_ordinary_user_cannot_save)};
 
     (void)words;

@@ -156,9 +156,11 @@ static void describe_port(struct record *record, const void *rows, size_t index)
 
 int command_listings(const struct arguments *arguments)
 {
-    const struct saved_data *saved = saved_get();
+    size_t count = saved_get()->listed_count;
+    struct listed_port *ports = saved_by_listing();
 
     (void)arguments;
-    record_print_table(NULL, saved->listed, saved->listed_count, describe_port);
+    record_print_table(NULL, ports, count, describe_port);
+    free(ports);
     return 0;
 }

@@ -133,10 +133,10 @@ static int compare_listings_and_lids(const void *left, const void *right)
 {
     const struct listed_port *a = left, *b = right;
 
-    return a->listing != b->listing ? a->listing - b->listing : a->lid - b->lid;
+    return a->listing != b->listing ? a->listing - b->listing : swap16(a->lid) - swap16(b->lid);
 }
 
-static struct listed_port *copy_by_listing_and_lid(void)
+struct listed_port *saved_by_listing(void)
 {
     struct listed_port *ports = reallocate(NULL, saved_peek()->listed_count, sizeof(*ports));
 
@@ -148,7 +148,7 @@ static struct listed_port *copy_by_listing_and_lid(void)
 
 struct saved_listing *saved_listings(size_t *count)
 {
-    struct listed_port *ports = copy_by_listing_and_lid();
+    struct listed_port *ports = saved_by_listing();
     struct saved_listing *listings = NULL;
 
     *count = 0;
@@ -222,7 +222,7 @@ static void put(void *to, const void *array, size_t size)
 
 static void put_listed(struct saved *saved)
 {
-    struct listed_port *ports = copy_by_listing_and_lid();
+    struct listed_port *ports = saved_by_listing();
     size_t count = data.listed_count;
 
     for (size_t i = 0; i < count; i++)

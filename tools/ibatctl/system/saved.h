@@ -28,6 +28,9 @@ void saved_commit(void);
 /* What was attached to the adapter with this GUID in braces, or NULL. */
 struct saved_port *saved_port_of(const char *adapter);
 
+/* The listed ports, by listing and then by LID. The caller frees them. */
+struct listed_port *saved_by_listing(void);
+
 struct saved_listing {
     unsigned number;
     size_t port_count;
