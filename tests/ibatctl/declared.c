@@ -36,7 +36,8 @@ static void one_script_fits_every_node_in_either_order(void **state)
 {
     (void)state;
     ctl_json(0, "attach ib0 --pkey 0xffff", ".gid == null");
-    ctl_json(1, "resolve 192.0.2.2", ".error == 'port_not_listed'");
+    ctl_json(1, "resolve 192.0.2.2",
+             ".error == 'port_not_listed' and (.message | contains('ib0'))");
     ctl_json(1, "attach ib0.8004 --pkey 0x7fff", ".error == 'port_in_use'");
     shell(0, "ibnetdiscover >fabric.txt && ibatctl load fabric.txt");
     ctl_json(0, "attach ib0.8004 --pkey 0x8004", ".gid == '" OWN "'");

@@ -178,6 +178,10 @@ static void settings_in_the_registry_hold_until_they_are_set(void **state)
     ctl(0, "install");
     ctl_json(0, "config sa-limit default",
              ".running and [.age_limit_ms, .deadline_ms, .sa_limit] == [90, 60000, 8]");
+    shell(0, "for s in 'age-limit 71' 'deadline 60001' 'sa-limit 9' 'confirm-limit 7001'; do "
+             "ibatctl config $s & done; wait");
+    ctl_json(0, "config",
+             "[.age_limit_ms, .deadline_ms, .sa_limit, .confirm_limit_ms] == [71, 60001, 9, 7001]");
     ctl_json(0, "unmap --all", ".removed == 2 and .ports_removed == 7");
 }
 

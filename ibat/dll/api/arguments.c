@@ -92,13 +92,13 @@ HRESULT result_write(const struct key *key, const struct answer *answer, IBAT_RE
     result->Status = reason ? reason_status(reason) : S_OK;
     result->Reason = reason;
     result->InterfaceIndex = answer->interface_index;
+    result->InterfaceLuid = answer->luid;
     write_address(answer->interface_id || key->by_slot ? &answer->source : &key->source, index,
                   &result->Source);
     write_address(&key->destination, index, &result->Destination);
     if (!answer->interface_id)
         return result->Status;
     write_address(&answer->next_hop, index, &result->NextHop);
-    result->InterfaceLuid = answer->luid;
     result->Port.CaGuid = answer->ca_guid;
     result->Port.PortGuid = answer->port_guid;
     result->Port.PKey = answer->pkey;

@@ -89,7 +89,7 @@ static IBAT_REASON consider(const struct ip_tables *ip, struct adapter *adapter,
 {
     const struct saved_port *port = declaration_of(adapter, ports->saved);
     struct key_verdict verdict = adapter_key_judge(&adapter->key, port);
-    bool is_infiniband = port && port->link_layer == IBAT_LINK_INFINIBAND;
+    bool is_infiniband = ports->saved && port && port->link_layer == IBAT_LINK_INFINIBAND;
     const struct listed_port *own = NULL;
     size_t added = ports->interface_count;
     IBAT_INTERFACE info;

@@ -179,9 +179,11 @@ static IBAT_REASON blame_adapter(const struct snapshot *snapshot, IBAT_REASON re
             (reason != IBAT_REASON_NOT_RDMA_SOURCE && reason != IBAT_REASON_NOT_RDMA_ROUTE))
             continue;
         plan->not_rdma = (uint8_t)adapter->not_rdma;
+        if (!adapter->fault)
+            continue;
+        plan->answer.luid = adapter->luid;
         plan->detail = adapter->fault_detail;
-        if (adapter->fault)
-            return adapter->fault;
+        return adapter->fault;
     }
     if (!snapshot->ports.absent || (plan->not_rdma && plan->not_rdma != IBAT_NOT_RDMA_UNATTACHED))
         return reason;

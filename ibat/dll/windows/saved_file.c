@@ -64,7 +64,7 @@ static IBAT_REASON read_if_changed(HANDLE file)
     if (reason)
         return reason;
     size = saved_size(&header);
-    if (size != GetFileSize(file, NULL))
+    if (!size || size != GetFileSize(file, NULL))
         return IBAT_REASON_BAD_SAVED_DATA;
     if (latest && latest->saved.checksum == header.checksum)
         return IBAT_REASON_NONE;

@@ -75,7 +75,7 @@ static IBAT_GID with_prefix(IBAT_GID gid, const char *text)
 {
     IBAT_GID prefix;
 
-    if (!prefix_parse(text, &prefix) || gid_is_multicast(&prefix) ||
+    if (!prefix_parse(text, &prefix) || !prefix.unicast.prefix || gid_is_multicast(&prefix) ||
         (prefix.unicast.interface_id && prefix.unicast.interface_id != gid.unicast.interface_id))
         fail(EXIT_USAGE, "usage", "\"%s\" is not a 64-bit GID prefix, such as fe80::", text);
     gid.unicast.prefix = prefix.unicast.prefix;
