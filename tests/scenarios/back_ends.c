@@ -89,7 +89,82 @@ SCENARIO_ON(WINOFED3, deadlines_and_cancellation_hold_while_the_device_blocks)
     assert_status(status, IBAT_E_CANCELLED);
 }
 
-SCENARIO_ON(VENDORS, ibat_sys_runs_beside_the_vendor_s_device_and_leaves_it_whole)
+static const struct damage {
+    size_t offset, length;
+    UINT8 byte;
+} * _Atomic damage;
+
+static BOOL WINAPI damage_paths(HANDLE device, DWORD code, void *input, DWORD size, void *output,
+                                DWORD room, DWORD *returned, OVERLAPPED *overlapped)
+{
+    BOOL done = DeviceIoControl(device, code, input, size, output, room, returned, overlapped);
+
+    if (!done || (code != IOCTL_IBAT_QUERY_PATH && code != IOCTL_IBAT_MAC_TO_PATH))
+        return done;
+    memset((UINT8 *)output + damage->offset, damage->byte, damage->length);
+    *returned -= !damage->length;
+    return TRUE;
+}
+
+SCENARIO_ON(VENDORS, a_path_that_makes_no_sense_is_an_error_of_the_device)
+{
+    static const struct damage cases[] = {
+        {8, 16, 0},    /* no destination */
+        {8, 1, 0xff},  /* a group */
+        {39, 1, 0x77}, /* from another port */
+        {40, 1, 0xc0}, /* a multicast LID */
+        {42, 2, 0},    /* no LID of its own, as on RoCE */
+        {50, 2, 0},    /* no partition */
+        {54, 1, 0x86}, /* no MTU */
+        {0, 0, 0}      /* a byte short */
+    };
+    struct library library = library_load();
+
+    assert_true(library_replace(&library, "DeviceIoControl", (any_function)damage_paths));
+    for (damage = cases;; damage++) {
+        IBAT_RESULT result = library_lookup(&library, A1, B1, NULL);
+
+        assert_fails(result, E_FAIL, IBAT_REASON_DEVICE_ERROR);
+        assert_int_equal(result.Detail, ERROR_INVALID_DATA);
+        if (!damage->length)
+            break;
+    }
+}
+
+/* The ports are listed on a handle whose first request is GET_INFO. */
+static _Thread_local bool is_listing;
+static _Atomic int fatal_requests;
+
+static BOOL WINAPI close_and_note(HANDLE handle)
+{
+    is_listing = false;
+    return CloseHandle(handle);
+}
+
+static BOOL WINAPI be_version_6_after_listing(HANDLE device, DWORD code, void *input, DWORD size,
+                                              void *output, DWORD room, DWORD *returned,
+                                              OVERLAPPED *overlapped)
+{
+    is_listing |= code == IOCTL_IBAT_GET_INFO;
+    if (is_listing)
+        return DeviceIoControl(device, code, input, size, output, room, returned, overlapped);
+    fatal_requests += code == IOCTL_IBAT_MAC_TO_GID || code == IOCTL_IBAT_MAC_TO_PATH;
+    SetLastError(ERROR_INVALID_PARAMETER);
+    return FALSE;
+}
+
+SCENARIO_ON(WINOFED2, version_6_gets_no_request_by_mac_when_it_has_just_taken_the_name)
+{
+    struct library library = library_load();
+
+    assert_true(library_replace(&library, "CloseHandle", (any_function)close_and_note));
+    assert_true(
+        library_replace(&library, "DeviceIoControl", (any_function)be_version_6_after_listing));
+    assert_fails(library_lookup(&library, A1, B1, NULL), E_FAIL, IBAT_REASON_DEVICE_ERROR);
+    assert_int_equal(fatal_requests, 0);
+}
+
+SCENARIO_ON(VENDORS, ibat_sys_runs_beside_a_vendor_device_and_leaves_it_whole)
 {
     for (int running = 1; running >= 0; running--) {
         lab_do("wine net %s ibat >/dev/null", running ? "start" : "stop");
