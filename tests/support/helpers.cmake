@@ -1,5 +1,9 @@
 # How a test is declared. Each gets the name NAME.native, NAME.x64 or NAME.x86, after its preset.
 
+if(POLICY CMP0174) # or CMake 3.31 warns of every TIMEOUT that is passed on empty
+  cmake_policy(SET CMP0174 NEW)
+endif()
+
 if(NOT WIN32)
   set(IBAT_ARCH native)
 elseif(CMAKE_SIZEOF_VOID_P EQUAL 8)
