@@ -127,7 +127,10 @@ static void find(const struct explanation *e, IBAT_STEP step, char *text)
             append(text, ", %s, %s", index_text(r->GidIndex), gid_type_name(r->GidType));
         break;
     case IBAT_STEP_PKEY:
-        if (r->PKey)
+        if (r->PKey && interface_is(e->rdma, VENDOR_DEVICE))
+            append(text, "0x%04x; the vendor's device does not show the index or the membership",
+                   swap16(r->PKey));
+        else if (r->PKey)
             append(text, "0x%04x at %s, %s member", swap16(r->PKey), index_text(r->PKeyIndex),
                    swap16(r->PKey) & PKEY_FULL_MEMBER ? "full" : "limited");
         else
