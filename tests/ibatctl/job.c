@@ -20,6 +20,18 @@ static void each_fault_is_named_once_and_no_healthy_host(void **state)
              "{peer: true, gid: true, path: null, mtu: true}]");
 }
 
+static void a_mapped_host_is_asked_too(void **state)
+{
+    (void)state;
+    shell(0, "ibatctl attach ib0 --guid 0002c90300000101 --pkey 0xffff && "
+             "printf '10.2.0.%s fe80::2:c903:0:%s\\n' 11 1011 12 1013 99 1099 | ibatctl load -");
+    ctl_json(1, "check '10.2.0.[11-12,99]' --timeout 3000",
+             PROBLEMS " == [['no_answer', '10.2.0.99'], ['wrong_mapping', '10.2.0.12']] and "
+                      ".hosts[0].warning == 'mapping_only' and "
+                      ".hosts[0].proved == {peer: true, gid: false, path: false, mtu: false}");
+    ctl(0, "unmap --all");
+}
+
 static void a_listing_and_a_static_path_prove_no_path(void **state)
 {
     (void)state;
@@ -57,6 +69,9 @@ static void a_vendor_device_proves_nothing_of_the_sa(void **state)
     ctl_json(0, "check 192.0.2.2",
              ".hosts[0] | .dlid == 22 and .warning == 'sa_not_asked' and "
              ".proved == {peer: true, gid: true, path: false, mtu: false}");
+    shell(0, "lab sm stop");
+    ctl_json(0, "check 192.0.2.2", ".hosts[0].dlid == 22 and .unproved.path == 1");
+    shell(0, "lab sm start");
 }
 
 static void the_roce_mtu_is_tested_end_to_end(void **state)
@@ -95,6 +110,19 @@ static void behind_a_gateway_an_echo_proves_the_host(void **state)
              "[.hosts[].proved | [.peer, .gid]] == [[false, false], [true, false]]");
 }
 
+/* Wine's own IP Helper cannot drop an entry; the stand-in for today's Windows can. */
+static void a_host_that_was_switched_off_is_not_proved(void **state)
+{
+    (void)state;
+    ctl_json(0, "check 10.2.0.11 203.0.113.2", ".unproved.peer == 0");
+    shell(0, "lab remove 'peer ib0 ip=10.2.0.11' && lab remove 'peer eth0 ip=203.0.113.2'");
+    ctl_json(0, "check 10.2.0.11 203.0.113.2 --no-path --timeout 3000",
+             ".unproved.peer == 2 and all(.hosts[]; .warning == 'not_asked')");
+    shell(0, "$IBAT_ROOT/tests/iphlpapi/pose current wine ibatctl check 10.2.0.11 203.0.113.2 "
+             "--timeout 3000 | grep -c '^FAILED no_answer'");
+    assert_output("2\n");
+}
+
 int job_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +135,7 @@ int job_tests(void)
 int back_end_tests(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_mapped_host_is_asked_too),
         cmocka_unit_test(a_listing_and_a_static_path_prove_no_path),
         cmocka_unit_test(a_static_neighbour_proves_nothing),
         cmocka_unit_test(an_address_that_is_routed_elsewhere_is_no_rail),
@@ -115,6 +144,7 @@ int back_end_tests(void)
         cmocka_unit_test(lost_echoes_are_tried_again),
         cmocka_unit_test(a_host_that_answers_no_echo_passes_unproved),
         cmocka_unit_test(behind_a_gateway_an_echo_proves_the_host),
+        cmocka_unit_test(a_host_that_was_switched_off_is_not_proved),
     };
 
     return cmocka_run_group_tests(tests, allow_for_a_busy_machine, NULL);

@@ -58,7 +58,8 @@ void batch_resolve(struct query *queries, size_t count, const IBAT_OPTIONS *opti
         for (struct query *query = queries; query < queries + count; query++) {
             uint32_t reason = query->result.Reason;
 
-            query->is_due &= reason == IBAT_REASON_THROTTLED || reason == IBAT_REASON_TOO_MANY ||
+            query->is_due &= reason == IBAT_REASON_THROTTLED || reason == IBAT_REASON_SLOW_SYSTEM ||
+                             reason == IBAT_REASON_TOO_MANY ||
                              (reason == IBAT_REASON_SA_SILENT && waits_for_sa);
             due += query->is_due;
         }

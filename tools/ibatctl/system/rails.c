@@ -128,52 +128,70 @@ static bool is_own(const IBAT_IP *ip)
     return any;
 }
 
-/* The IP stack asks nobody for a static entry. Server 2003 has no such call. */
-static void find_static_neighbours(struct check *check, ADDRESS_FAMILY family)
+static FARPROC ip_helper_call(const char *name)
+{
+    return GetProcAddress(GetModuleHandleW(L"iphlpapi.dll"), name);
+}
+
+/* NULL if it cannot be read, as on Server 2003. */
+static MIB_IPNET_TABLE2 *read_neighbour_table(ADDRESS_FAMILY family)
 {
     DWORD(WINAPI * read_table)(ADDRESS_FAMILY, MIB_IPNET_TABLE2 **);
     MIB_IPNET_TABLE2 *table;
 
-    *(FARPROC *)&read_table = GetProcAddress(GetModuleHandleW(L"iphlpapi.dll"), "GetIpNetTable2");
-    if (!read_table || read_table(family, &table) != NO_ERROR)
-        return;
-    for (const MIB_IPNET_ROW2 *row = table->Table; row < table->Table + table->NumEntries; row++) {
-        IBAT_IP ip = sockaddr_to_ip(&row->Address);
-
-        for (size_t i = 0; row->State == NlnsPermanent && i < check->count; i++) {
-            struct rail *rail = &check->rails[i];
-            IBAT_IP peer = sockaddr_to_ip(&rail->result->Destination);
-
-            if (rail->asked == ASKED_PEER &&
-                rail->result->InterfaceLuid == row->InterfaceLuid.Value && ip_equal(&ip, &peer))
-                rail->asked = ASKED_NOBODY;
-        }
-    }
+    *(FARPROC *)&read_table = ip_helper_call("GetIpNetTable2");
+    return read_table && read_table(family, &table) == NO_ERROR ? table : NULL;
 }
 
-static void ask_peers(struct check *check, const IBAT_OPTIONS *options)
+/* before is the neighbour table from before the lookup. The hooks ask an InfiniBand peer
+ * themselves. Otherwise only ResolveIpNetEntry2 makes the IP stack drop what it holds and ask
+ * again. */
+static enum asked whom_lookup_asked(const struct rail *rail, const MIB_IPNET_TABLE2 *before)
 {
-    const struct saved_data *saved = saved_get();
+    const IBAT_RESULT *result = rail->result;
+    IBAT_IP ip = sockaddr_to_ip(&result->Destination), next_hop = sockaddr_to_ip(&result->NextHop);
+    bool asks_again = ip_helper_call("ResolveIpNetEntry2") ||
+                      (interface_has_hooks(rail->rdma) && result->LinkLayer != IBAT_LINK_ROCE);
+    bool may_be_held = !before;
 
-    batch_resolve(check->queries, check->count, options, true);
+    if (is_own(&ip))
+        return ASKED_SELF;
+    if (result->DestinationGid.s6_addr[0] == 0xff || !ip_is_unicast(&ip))
+        return ASKED_NOBODY;
+    if (result->NextHop.si_family && !ip_equal(&next_hop, &ip))
+        return ASKED_GATEWAY;
+    for (size_t i = 0; before && i < before->NumEntries; i++) {
+        const MIB_IPNET_ROW2 *row = (const MIB_IPNET_ROW2 *)before->Table + i;
+        IBAT_IP held = sockaddr_to_ip(&row->Address);
+
+        if (row->InterfaceLuid.Value != result->InterfaceLuid || !ip_equal(&held, &ip))
+            continue;
+        if (row->State == NlnsPermanent)
+            return ASKED_NOBODY;
+        may_be_held = row->State > NlnsIncomplete && !row->IsUnreachable;
+    }
+    return may_be_held && !asks_again ? ASKED_STACK : ASKED_PEER;
+}
+
+static void ask_peers(struct check *check)
+{
+    IBAT_OPTIONS options = check->lookup->options;
+    const struct saved_data *saved = saved_get();
+    const MIB_IPNET_TABLE2 *ipv4 = read_neighbour_table(AF_INET);
+    const MIB_IPNET_TABLE2 *ipv6 = read_neighbour_table(AF_INET6);
+
+    options.Flags &= ~IBAT_WANT_PATH;
+    batch_resolve(check->queries, check->count, &options, true);
     for (size_t i = 0; i < check->count; i++) {
         struct rail *rail = &check->rails[i];
         IBAT_RESULT *result = rail->result = &check->queries[i].result;
         IBAT_IP ip = sockaddr_to_ip(&check->queries[i].peer.Destination);
-        IBAT_IP next_hop = sockaddr_to_ip(&result->NextHop);
 
         rail->rdma = machine_interface_of(result);
         if (rail->rdma && rail->rdma->Identity.LinkLayer == IBAT_LINK_INFINIBAND)
             rail->mapping = mappings_find(saved->mappings, saved->mapping_count, &ip);
-        if (is_own(&ip))
-            rail->asked = ASKED_SELF;
-        else if (result->DestinationGid.s6_addr[0] == 0xff || !ip_is_unicast(&ip))
-            rail->asked = ASKED_NOBODY;
-        else if (result->NextHop.si_family && !ip_equal(&next_hop, &ip))
-            rail->asked = ASKED_GATEWAY;
+        rail->asked = whom_lookup_asked(rail, ip_is_v4(&ip) ? ipv4 : ipv6);
     }
-    find_static_neighbours(check, AF_INET);
-    find_static_neighbours(check, AF_INET6);
 }
 
 /* A miniport makes each peer's MAC from its GUID, by the rule that gave the port its own. */
@@ -183,7 +201,8 @@ static bool mac_contradicts_mapping(const struct rail *rail)
     const uint8_t *mac = rail->result->DestinationMac;
     const struct saved *saved = saved_get()->file;
 
-    return interface_is(rail->rdma, IBAT_INTERFACE_DECLARED) && rail->asked == ASKED_PEER &&
+    return interface_is(rail->rdma, IBAT_INTERFACE_DECLARED) &&
+           (rail->asked == ASKED_PEER || rail->asked == ASKED_STACK) &&
            !bytes_are_zero(mac, IBAT_MAC_LEN) &&
            declared_guid_fits(saved, rail->rdma->Identity.PortGuid, adapter->mac) &&
            !declared_guid_fits(saved, rail->mapping->Gid.unicast.interface_id, mac);
@@ -199,27 +218,19 @@ bool rails_has_wrong_mapping(const struct rail *rail)
             mac_contradicts_mapping(rail));
 }
 
-/* An ordinary lookup, for a peer that is mapped behind a gateway, and for a path that comes from a
- * vendor's device or was declared static. */
-static void ask_back_ends(struct check *check, const IBAT_OPTIONS *options)
+/* An ordinary lookup, for a path that comes from a vendor's device or was declared static. */
+static void ask_back_ends_for_paths(struct check *check)
 {
-    bool wants_path = check->lookup->options.Flags & IBAT_WANT_PATH;
-
     for (size_t i = 0; i < check->count; i++) {
-        struct query *query = &check->queries[i];
         const struct rail *rail = &check->rails[i];
 
-        if (!rail->rdma || rail->rdma->Identity.LinkLayer != IBAT_LINK_INFINIBAND)
-            continue;
-        query->flags =
-            wants_path && !interface_is(rail->rdma, IBAT_INTERFACE_ASKS_SA) ? IBAT_WANT_PATH : 0;
-        query->is_due = SUCCEEDED(query->result.Status)
-                            ? query->flags && !rails_has_wrong_mapping(rail)
-                            : rail->mapping && query->result.Reason == IBAT_REASON_IP_GATEWAY;
+        check->queries[i].flags = 0;
+        check->queries[i].is_due = rail->rdma && SUCCEEDED(rail->result->Status) &&
+                                   rail->result->LinkLayer == IBAT_LINK_INFINIBAND &&
+                                   !interface_is(rail->rdma, IBAT_INTERFACE_ASKS_SA) &&
+                                   !rails_has_wrong_mapping(rail);
     }
-    batch_resolve(check->queries, check->count, options, true);
-    for (size_t i = 0; i < check->count; i++)
-        check->rails[i].rdma = machine_interface_of(check->rails[i].result);
+    batch_resolve(check->queries, check->count, &check->lookup->options, true);
 }
 
 /* For the MTU on RoCE, and for a sign of life from a host that the lookup did not ask. */
@@ -371,20 +382,19 @@ struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts,
 {
     const struct machine *machine = machine_get();
     struct check check = {.lookup = lookup};
-    IBAT_OPTIONS options = lookup->options;
+    bool wants_paths = lookup->options.Flags & IBAT_WANT_PATH;
 
     for (size_t i = 0; i < hosts->count; i++)
         add_rails_of(&check, &hosts->list[i]);
-    options.Flags &= ~IBAT_WANT_PATH;
-    ask_peers(&check, &options);
-    ask_back_ends(&check, &options);
+    ask_peers(&check);
+    if (wants_paths)
+        ask_back_ends_for_paths(&check);
     if (device_is_running())
         Sleep(RIVAL_MS);
     find_contested(&check);
     find_neighbours(&check);
     for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
-        if (lookup->options.Flags & IBAT_WANT_PATH &&
-            interface_is(&machine->interfaces[i], IBAT_INTERFACE_ASKS_SA))
+        if (wants_paths && interface_is(&machine->interfaces[i], IBAT_INTERFACE_ASKS_SA))
             ask_sa(&check, &machine->interfaces[i]);
     }
     send_echoes(&check);

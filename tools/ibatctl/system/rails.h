@@ -7,6 +7,15 @@
 #include "system/lookup.h"
 #include "system/machine.h"
 
+/* Whom a lookup asked. */
+enum asked {
+    ASKED_PEER,
+    ASKED_STACK,   /* which may have answered from its neighbour table */
+    ASKED_GATEWAY, /* or nobody, for an InfiniBand peer that is mapped behind one */
+    ASKED_NOBODY,  /* the neighbour table's entry is static, or the address is a group's */
+    ASKED_SELF
+};
+
 /* What has been learnt of a rail. */
 struct rail {
     const struct host *host;
@@ -17,13 +26,7 @@ struct rail {
     const struct echo *echo;
     bool is_off_link; /* no local subnet has the address, which may be of another network */
     bool is_contested;
-    /* Whom the lookup asked. */
-    enum {
-        ASKED_PEER,
-        ASKED_GATEWAY, /* or nobody, for an InfiniBand peer that is mapped behind one */
-        ASKED_NOBODY,  /* the neighbour table's entry is static, or the address is a group's */
-        ASKED_SELF
-    } asked;
+    enum asked asked;
     uint32_t sa_state; /* IBAT_PATH_UNKNOWN unless the SA was asked */
     /* Where the SA has no path: whether the peer's port is in the subnet at all. */
     enum {

@@ -124,6 +124,12 @@ static enum proof prove_peer(struct verdict *verdict, const char *peer)
                         text_of("%s is behind a gateway and %s, so nothing shows that it is up.",
                                 peer, why_no_echo(rail)),
                         cure_for_no_echo(rail));
+    if (rail->asked == ASKED_STACK)
+        return unproved(verdict, "not_asked",
+                        text_of("This IP stack cannot be made to ask again for %s, which %s, so "
+                                "nothing shows that it is still up.",
+                                peer, why_no_echo(rail)),
+                        cure_for_no_echo(rail));
     return unproved(verdict, "not_asked",
                     text_of("%s has a static entry in the neighbour table or is a group's address, "
                             "so nothing shows that it is up.",
