@@ -178,7 +178,8 @@ void admin_write(IBAT_SETTINGS settings, const IBAT_MAPPING *mappings, uint32_t 
 {
     struct saved header = {SAVED_MAGIC, .version = SAVED_VERSION, .port_count = 1,
                            .mapping_count = count, .settings = settings};
-    struct saved *file = calloc(1, saved_size(&header));
+    struct saved *file =
+        calloc(1, sizeof(header) + sizeof(struct saved_port) + count * sizeof(*mappings));
 
     REQUIRE(file);
     *file = header;
