@@ -110,6 +110,13 @@ static void a_new_manager_is_asked_again_within_a_lower_limit(void **state)
     assert_in_range(lab_counter("sa_most_in_flight"), 1, 2 + retries);
 }
 
+static int restore_the_sa(void **state)
+{
+    (void)state;
+    driver_configure((IBAT_SETTINGS){.SaLimit = SA_LIMIT});
+    return lab_status("lab set 'sm opensm'");
+}
+
 int run_job_start_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,5 +125,5 @@ int run_job_start_tests(void)
         cmocka_unit_test(a_new_manager_is_asked_again_within_a_lower_limit),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, restore_the_sa);
 }

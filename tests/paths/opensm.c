@@ -130,23 +130,22 @@ static void two_limited_members_have_no_path(void **state)
     assert_int_equal(find_path("203.0.113.1", "203.0.113.4", 0), S_OK);
 }
 
+/* No other case asks for this peer's path, so nothing has it cached. */
 static void an_unlinked_peer_has_no_path_until_it_is_back(void **state)
 {
     (void)state;
-    lab_do("lab sm restart");
-    catch_up();
-    assert_int_equal(resolve_within("192.0.2.1", "192.0.2.3", 0, WATCHDOG_MS), S_OK);
-    lab_do("lab unlink ib0 192.0.2.3");
-    assert_false(saquery_has_path(GID("0:101"), GID("0:301"), 0xffff));
-    assert_int_equal(find_path("192.0.2.1", "192.0.2.3", 0), IBAT_E_NO_PATH);
-    lab_do("lab relink ib0 192.0.2.3");
-    AWAIT(find_path("192.0.2.1", "192.0.2.3", 0) == S_OK);
-    assert_path_is_opensms(result.Path.byte, GID("0:101"), GID("0:301"), 0xffff);
+    assert_int_equal(resolve_within("192.0.2.1", "192.0.2.6", 0, WATCHDOG_MS), S_OK);
+    lab_do("lab unlink ib0 192.0.2.6");
+    assert_false(saquery_has_path(GID("0:101"), GID("0:601"), 0xffff));
+    assert_int_equal(find_path("192.0.2.1", "192.0.2.6", 0), IBAT_E_NO_PATH);
+    lab_do("lab relink ib0 192.0.2.6");
+    AWAIT(find_path("192.0.2.1", "192.0.2.6", 0) == S_OK);
+    assert_path_is_opensms(result.Path.byte, GID("0:101"), GID("0:601"), 0xffff);
 
-    lab_do("lab unlink ib0 192.0.2.3");
-    assert_int_equal(resolve_within("192.0.2.1", "192.0.2.3", IBAT_WANT_PATH | IBAT_REFRESH, 300),
+    lab_do("lab unlink ib0 192.0.2.6");
+    assert_int_equal(resolve_within("192.0.2.1", "192.0.2.6", IBAT_WANT_PATH | IBAT_REFRESH, 300),
                      IBAT_E_NO_ANSWER);
-    lab_do("lab relink ib0 192.0.2.3");
+    lab_do("lab relink ib0 192.0.2.6");
 }
 
 static void a_restart_with_a_changed_lid_drops_the_old_path(void **state)
@@ -211,21 +210,25 @@ static void a_stopped_sa_has_its_own_error_and_delays_no_plain_lookup(void **sta
     assert_int_equal(find_path("192.0.2.1", "192.0.2.2", 0), S_OK);
 }
 
+/* A subscriber asks again for the paths that it has been given, whenever they are withdrawn. So the
+ * cases that count the SA's queries come first. */
 int main(int count, char **words)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stopped_sa_has_its_own_error_and_delays_no_plain_lookup),
+        cmocka_unit_test(only_a_refresh_asks_again_and_a_busy_sa_is_retried),
+        cmocka_unit_test(a_service_id_is_given_to_the_sa),
         cmocka_unit_test(paths_match_saquery_in_every_partition),
         cmocka_unit_test(every_form_of_call_gives_that_path),
         cmocka_unit_test(a_peer_in_another_subnet_has_a_gid_but_no_path),
         cmocka_unit_test(two_limited_members_have_no_path),
         cmocka_unit_test(an_unlinked_peer_has_no_path_until_it_is_back),
         cmocka_unit_test(a_restart_with_a_changed_lid_drops_the_old_path),
-        cmocka_unit_test(only_a_refresh_asks_again_and_a_busy_sa_is_retried),
-        cmocka_unit_test(a_service_id_is_given_to_the_sa),
-        cmocka_unit_test(a_stopped_sa_has_its_own_error_and_delays_no_plain_lookup),
     };
+    int failures;
 
     if (count > 1 && !strcmp(words[1], "rank"))
         return run_rank();
-    return cmocka_run_group_tests(tests, subscribe, NULL) + run_job_start_tests();
+    failures = run_job_start_tests();
+    return failures + cmocka_run_group_tests(tests, subscribe, NULL);
 }
