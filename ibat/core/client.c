@@ -105,8 +105,8 @@ void handle_free(struct handle *handle)
 {
     struct client *client = handle->client;
 
-    handle_end_requests(handle);
     list_remove(&handle->link);
+    handle_end_requests(handle);
     seam_free(handle);
     if (--client->handles)
         return;

@@ -38,7 +38,8 @@ void core_read_saved_once(void)
 void core_cleanup(struct handle *handle)
 {
     seam_lock();
-    handle_end_requests(handle);
+    if (core.running)
+        handle_end_requests(handle);
     seam_unlock();
     core_deliver();
 }
@@ -46,7 +47,8 @@ void core_cleanup(struct handle *handle)
 void core_close(struct handle *handle)
 {
     seam_lock();
-    handle_free(handle);
+    if (core.running)
+        handle_free(handle);
     seam_unlock();
     core_deliver();
 }

@@ -54,7 +54,8 @@ PASSIVE void core_start(uint64_t seed, uint64_t first_generation);
 /* Call before each request from user mode, which shows that the file system has started. */
 PASSIVE void core_read_saved_once(void);
 
-/* Once core_work has stopped. Ends every request and frees every handle. */
+/* Once core_work has stopped. Ends every request and frees every handle. Wine may still deliver
+ * requests for those handles, so the calls below then leave them alone. */
 PASSIVE void core_stop(void);
 
 PASSIVE enum core_status core_open(uintptr_t process, bool control, struct handle **handle);

@@ -134,7 +134,7 @@ bool saved_read_once(void)
     bool is_first;
 
     seam_lock();
-    is_first = !copy && !failures;
+    is_first = core.running && !copy && !failures;
     seam_unlock();
     if (is_first)
         read_file(false);

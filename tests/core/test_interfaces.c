@@ -162,6 +162,17 @@ TEST(a_stopped_driver_takes_nobody_and_can_start_again)
     assert_int_equal(topology(56)->Settings.DeadlineMs, 5);
 }
 
+/* Windows would put the stop off. Wine does not, and may deliver a handle's last requests later. */
+TEST(a_handle_that_outlives_the_driver_is_not_touched)
+{
+    core_stop();
+    core_read_saved_once();
+    assert_int_equal(host.file_reads, 0);
+    assert_int_equal(client_hex(IOCTL_IBAT_FLUSH, "02000000", 0)->status, CORE_NOT_RUNNING);
+    core_cleanup(rig.user);
+    core_close(rig.user);
+}
+
 TEST(nothing_is_called_once_an_adapter_has_gone)
 {
     client_lookup(ib0, peer_ip(1), IBAT_LOOKUP_SOLICIT, NULL);
@@ -226,6 +237,7 @@ int run_interfaces(void)
         CASE(an_id_that_comes_round_again_is_not_zero_and_has_no_old_peers),
         CASE(a_bad_registration_is_refused),
         CASE(a_stopped_driver_takes_nobody_and_can_start_again),
+        CASE(a_handle_that_outlives_the_driver_is_not_touched),
         CASE(nothing_is_called_once_an_adapter_has_gone),
         CASE(a_gid_table_has_holes_and_each_slot_its_interface),
         CASE(taking_a_slot_changes_the_interface_that_had_it),
