@@ -68,7 +68,7 @@ install(DIRECTORY ipoib-hooks tools/examples DESTINATION src
         FILES_MATCHING PATTERN *.c PATTERN *.h)
 install(DIRECTORY ibat/base DESTINATION src/ipoib-hooks)
 install(DIRECTORY docs DESTINATION .)
-install(FILES README.md DESTINATION .)
+install(FILES README.md CHANGELOG.md DESTINATION .)
 install(PROGRAMS ${templates}/test-sign DESTINATION .)
 
 # One ZIP holds the builds of both presets, whichever of them makes it.

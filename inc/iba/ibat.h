@@ -38,14 +38,15 @@ extern "C" {
 #define IBAT_E_TOO_SMALL ((HRESULT)0x8007007AL) /* the buffer; the size needed has been set */
 #define IBAT_E_TOO_MANY ((HRESULT)0x80070718L)  /* more than IBAT_MAX_PEERS at once */
 #define IBAT_E_BAD_DATA ((HRESULT)0x8007000DL)  /* what ibatctl has saved is damaged */
-#define IBAT_E_BUSY ((HRESULT)0x800700AAL) /* a rate limit left the question unasked; try again */
+#define IBAT_E_BUSY ((HRESULT)0x800700AAL)      /* time ran out with nothing proved; try again */
 
 /* ---- The short forms ---- */
 
 /* Gives the GIDs of both ends, and the source's P_Key in network order.
  *
- * Blocks while an unknown neighbour is asked, 3 s at most by default, and never for the subnet
- * administrator. Fails as a lookup, and then leaves the three outputs untouched. */
+ * Blocks while an unknown neighbour is asked, 3 s at most by default, and for the subnet
+ * administrator only on a vendor's device of version 6. Fails as a lookup, and then leaves the
+ * three outputs untouched. */
 HRESULT WINAPI IbatResolve(const struct sockaddr *source, const struct sockaddr *destination,
                            IN6_ADDR *sourceGid, IN6_ADDR *destinationGid, USHORT *pkey);
 
@@ -152,8 +153,8 @@ HRESULT WINAPI IbatCancel(IBAT_TICKET ticket);
  * the caller is that very completion. */
 HRESULT WINAPI IbatWait(IBAT_TICKET ticket, DWORD timeoutMs);
 
-/* Runs on a thread of the DLL, one change at a time, and may call into the DLL. change lasts until
- * it returns. No lookup that starts once it has been called gets the old answer. */
+/* Runs on a pool thread, one change at a time, and may call into the DLL. change lasts until it
+ * returns. No lookup that starts once it has been called gets the old answer. */
 typedef void(CALLBACK *IBAT_NOTIFICATION)(void *context, const IBAT_CHANGE *change);
 
 /* Has notification called for every change after this call returns. Keep it and context valid until
