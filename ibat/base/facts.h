@@ -117,6 +117,8 @@ enum {
     INTERFACE_NAMES_BY_PATH = 0x100000,  /* path_to_neighbour names a peer, and gives its path */
     INTERFACE_IPV4_ONLY = 0x200000,
     INTERFACE_ONE_GID_TYPE = 0x400000, /* RoCE: the version that it lacks will not come later */
+    /* With either, ibat.sys reports a peer that has moved. */
+    INTERFACE_REPORTS_MOVES = INTERFACE_FINDS_PATHS | IBAT_INTERFACE_TRACKS_NEIGHBOURS,
     INTERFACE_PUBLIC_CAPABILITIES = 0xffff
 };
 

@@ -244,7 +244,7 @@ static void write_entry(struct cache_entry *entry, const struct key *key,
     STORE(&entry->sequence, CACHE_LOAD(&entry->sequence) + 1);
 }
 
-void cache_store(struct cache *cache, const struct key *key, const struct answer *answer,
+bool cache_store(struct cache *cache, const struct key *key, const struct answer *answer,
                  uint32_t now, uint32_t lifetime, bool is_use)
 {
     struct cache_index *index = index_with_room(cache);
@@ -260,7 +260,7 @@ void cache_store(struct cache *cache, const struct key *key, const struct answer
         if (has_new_subjects)
             set_subjects(cache, index, entry, false);
     } else if (!index || !(entry = take_entry(cache))) {
-        return;
+        return false;
     }
     write_entry(entry, key, answer, now, is_outdated ? 0 : lifetime);
     *state_of(entry) = is_outdated ? CACHE_OUTDATED : CACHE_STANDING;
@@ -272,6 +272,7 @@ void cache_store(struct cache *cache, const struct key *key, const struct answer
         link_by_key(index, entry);
         cache->filled++;
     }
+    return true;
 }
 
 enum cache_state cache_peek(struct cache *cache, const struct key *key, struct answer *answer)

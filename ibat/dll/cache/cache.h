@@ -197,8 +197,8 @@ enum cache_state {
 
 #define CACHE_OUTDATED_LIFE UINT32_MAX /* as a lifetime: a change has outdated it already */
 
-/* Without memory the answer is just not kept. At capacity, entries make room in turn. */
-void cache_store(struct cache *cache, const struct key *key, const struct answer *answer,
+/* Returns false without memory. At capacity, entries make room in turn. */
+bool cache_store(struct cache *cache, const struct key *key, const struct answer *answer,
                  uint32_t now, uint32_t lifetime, bool is_use);
 void cache_remove(struct cache *cache, const struct key *key);
 /* Gives the answer, however old, unless there is none. */

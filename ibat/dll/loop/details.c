@@ -34,8 +34,7 @@ static void describe_neighbour(const struct snapshot *snapshot, const struct cha
         difference->Aspect = IBAT_ASPECT_PEER_MAC;
         memcpy(difference->From.Mac, change->from, IBAT_MAC_LEN);
         memcpy(difference->To.Mac, change->to, IBAT_MAC_LEN);
-    } else if (rdma &&
-               rdma->capabilities & (INTERFACE_HEARS_PEERS | IBAT_INTERFACE_TRACKS_NEIGHBOURS)) {
+    } else if (rdma && rdma->capabilities & INTERFACE_REPORTS_MOVES) {
         describe_claim(rdma, difference);
     }
 }

@@ -67,10 +67,13 @@ static uint64_t delegate(void)
     return at;
 }
 
+/* The loop may oversleep, since a wait does not count the time for which the machine is suspended.
+ */
 static void unlock(void)
 {
-    bool wakes_loop =
-        delegate() < loop_wakes_at || (loop_wakes_at && doorbell_needs_loop(resolver, now));
+    uint64_t needed_at = delegate();
+    bool wakes_loop = loop_wakes_at && (needed_at < loop_wakes_at || loop_wakes_at < now ||
+                                        doorbell_needs_loop(resolver, now));
 
     loop_wakes_at = wakes_loop ? 0 : loop_wakes_at;
     runtime_unlock(LOCK_RESOLVER);

@@ -66,11 +66,22 @@ static void report_difference(struct resolver *r, const struct lookup *lookup,
         changes_record(r, &change);
 }
 
+/* One that there is no memory for cannot be watched, so subscribers must not rely on it. */
+static void store(struct resolver *r, const struct lookup *lookup, bool is_outdated)
+{
+    uint64_t life_ms = (lookup->expires - sooner(lookup->expires, r->now + TICK_MS * MS)) / MS;
+
+    if (!cache_store(r->cache, &lookup->key, &lookup->answer, r->tick,
+                     is_outdated ? CACHE_OUTDATED_LIFE : (uint32_t)life_ms,
+                     !(lookup->flags & IS_RENEWAL)) &&
+        r->has_subscribers)
+        changes_record(r, &(struct change){.change.Kind = IBAT_CHANGE_EVERYTHING});
+}
+
 /* An answer that a change has overtaken was true during the call, so it is returned. It is kept as
  * outdated, which leaves it under watch. A lookup that lacks only its path still gives the GIDs. */
 void answers_remember(struct resolver *r, const struct lookup *lookup)
 {
-    uint64_t life_ms = (lookup->expires - sooner(lookup->expires, r->now)) / MS;
     struct answer old;
     enum cache_state state;
     bool is_overtaken;
@@ -84,15 +95,12 @@ void answers_remember(struct resolver *r, const struct lookup *lookup)
     if (state == CACHE_STANDING)
         report_difference(r, lookup, &old);
     if (lookup->has_peer) {
-        cache_store(r->cache, &lookup->key, &lookup->answer, r->tick,
-                    is_overtaken ? CACHE_OUTDATED_LIFE
-                                 : (uint32_t)(life_ms - sooner(life_ms, TICK_MS)),
-                    !(lookup->flags & IS_RENEWAL));
+        store(r, lookup, is_overtaken);
         return;
     }
     cache_remove(r->cache, &lookup->key);
-    /* ibat.sys reports a peer that a refresh has withdrawn. */
-    if (lookup->hop && lookup->rdma && lookup->stage != WITHDRAWING &&
-        (state != CACHE_ABSENT || lookup->refresh_peer))
+    /* After a refresh, that goes for every answer by that next hop. ibat.sys says so itself. */
+    if (lookup->hop && lookup->rdma &&
+        (state != CACHE_ABSENT || (lookup->refresh_peer && lookup->stage != WITHDRAWING)))
         hop_report_gone(r, lookup->hop);
 }

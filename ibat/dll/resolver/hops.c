@@ -113,7 +113,8 @@ static void forget_entry(struct resolver *r, struct hop *hop)
 {
     memset(hop->mac, 0, IBAT_MAC_LEN);
     hop->entry = (struct neighbour_entry){.state = NEIGHBOUR_ABSENT};
-    hop->read_at = hop->seen_at = 0;
+    hop->read_at = 0;
+    hop->was_silent = true;
     hop->ignore_before = r->now;
 }
 
@@ -155,7 +156,7 @@ void hop_take_entry(struct resolver *r, struct hop *hop, const struct neighbour_
     hop->read_at = read_at;
     if (!neighbour_has_mac(entry)) {
         hop->missing_at = later(hop->missing_at, read_at);
-        hop->seen_at = entry->state == NEIGHBOUR_ABSENT ? hop->seen_at : 0;
+        hop->was_silent |= entry->state != NEIGHBOUR_ABSENT;
     } else if (relies_on_stack(hop->capabilities)) {
         if (has_had_mac(hop) && !mac_equal(hop->mac, entry->mac)) {
             report(r, hop->interface_id, hop->luid, &hop->neighbour.ip, hop->mac, entry->mac);
@@ -163,6 +164,7 @@ void hop_take_entry(struct resolver *r, struct hop *hop, const struct neighbour_
         }
         memcpy(hop->mac, entry->mac, IBAT_MAC_LEN);
         hop->seen_at = read_at;
+        hop->was_silent = false;
     }
 }
 
@@ -183,7 +185,7 @@ static void compare_entries(struct resolver *r, const struct rdma_interface *rdm
     if (relies_on_stack(rdma->capabilities))
         has_moved &= !(hop && has_had_mac(hop)) && neighbour_has_mac(before) &&
                      now->state != NEIGHBOUR_ABSENT &&
-                     !(rdma->capabilities & IBAT_INTERFACE_TRACKS_NEIGHBOURS);
+                     !(rdma->capabilities & INTERFACE_REPORTS_MOVES);
     else
         has_moved = is_pinned(before) != is_pinned(now) || (is_pinned(now) && has_moved);
     if (has_moved && ip_is_unicast(ip))
@@ -224,7 +226,7 @@ void hops_take_table(struct resolver *r, bool is_v4, struct neighbour_table tabl
 }
 
 /* Within the age limit a MAC serves any lookup once, but only a new read shows that there is none.
- * With hooks all that matters is whether an entry is permanent, which no peer can change. */
+ * With hooks all that matters is whether an entry is permanent, until the stack has to ask. */
 static bool is_new_enough(const struct resolver *r, const struct lookup *lookup)
 {
     const struct hop *hop = lookup->hop;
@@ -238,7 +240,7 @@ static bool is_new_enough(const struct resolver *r, const struct lookup *lookup)
         hop->read_at < r->outdated_at)
         return false;
     if (!relies_on_stack(hop->capabilities))
-        return true;
+        return hop->capabilities & IBAT_INTERFACE_SOLICITS || !lookup->probing.since;
     return neighbour_has_mac(&hop->entry) && hop->read_at > lookup->probing.looked_at &&
            (!wants_new || hop->read_at > lookup->request->started);
 }
@@ -264,22 +266,27 @@ bool hop_give_entry(struct resolver *r, struct lookup *lookup)
     return true;
 }
 
+bool hop_may_be_evicted(struct resolver *r, const struct hop *hop)
+{
+    struct table_copy *copy = &r->copies[ip_is_v4(&hop->neighbour.ip)];
+
+    if (copy->counted_index != hop->neighbour.index)
+        copy->is_crowded = neighbours_are_crowded(&copy->table, hop->neighbour.index);
+    copy->counted_index = hop->neighbour.index;
+    return copy->is_crowded;
+}
+
 /* RDMA traffic bypasses the IP stack, which therefore evicts the entries of its peers first. */
 uint64_t hop_recall_entry(struct resolver *r, struct lookup *lookup)
 {
     const struct hop *hop = lookup->hop;
-    struct table_copy *copy = &r->copies[ip_is_v4(&hop->neighbour.ip)];
 
-    if (lookup->entry.state != NEIGHBOUR_ABSENT || !hop->seen_at || hop->read_at != copy->read_at ||
-        r->now >= hop->seen_at + r->confirm_limit)
+    if (lookup->entry.state != NEIGHBOUR_ABSENT || !has_had_mac(hop) || hop->was_silent ||
+        hop->read_at != r->copies[ip_is_v4(&hop->neighbour.ip)].read_at ||
+        r->now >= hop->seen_at + r->confirm_limit || !hop_may_be_evicted(r, hop))
         return 0;
-    if (copy->counted_index != hop->neighbour.index)
-        copy->is_crowded = neighbours_are_crowded(&copy->table, hop->neighbour.index);
-    copy->counted_index = hop->neighbour.index;
-    if (!copy->is_crowded)
-        return 0;
-    lookup->entry =
-        (struct neighbour_entry){.state = NEIGHBOUR_DYNAMIC, .via = IBAT_VIA_NET_TABLE2};
+    lookup->entry.state = NEIGHBOUR_DYNAMIC;
+    lookup->entry.via = IBAT_VIA_NET_TABLE2;
     memcpy(lookup->entry.mac, hop->mac, IBAT_MAC_LEN);
     return hop->seen_at + r->confirm_limit;
 }

@@ -132,6 +132,9 @@ IBAT_REASON host_plan(struct resolver *r, struct lookup *lookup, struct plan *pl
     reason = plan_make(&r->host->snapshot, &lookup->key, NULL, plan);
     if (plan_doubts_route(plan))
         reason = plan_with_stack(r, lookup, plan);
+    if (!reason && plan->needs_mapping && !plan->mapping && !(lookup->flags & WANTS_PLAN))
+        reason = ip_equal(&plan->answer.next_hop, &plan->destination) ? IBAT_REASON_NOT_MAPPED
+                                                                      : IBAT_REASON_IP_GATEWAY;
     return reason && reason != IBAT_REASON_PENDING ? confirm_failure(r, lookup, plan, reason)
                                                    : reason;
 }
@@ -145,7 +148,7 @@ static bool is_refusal(IBAT_REASON reason)
 
 bool host_refusal_may_pass(const struct resolver *r, IBAT_REASON reason)
 {
-    return is_refusal(reason) && r->refused_until < r->refused_since + RESTART_MS * MS;
+    return is_refusal(reason) && !r->refusal_lasts;
 }
 
 void host_start_job(struct resolver *r, struct job *job)
@@ -197,12 +200,36 @@ static void take_settings(struct resolver *r, const IBAT_SETTINGS *settings)
         requests_reschedule(r);
 }
 
+/* A claim must be heard again within the confirm limit. If neither the adapter nor Windows can be
+ * made to ask a peer that the stack has an entry for, IBAT can only be as fresh as that entry. */
+static void fall_back_on_stack(struct host *host)
+{
+    for (size_t i = 0; i < host->snapshot.ports.interface_count; i++) {
+        uint32_t *capabilities = &host->snapshot.ports.interfaces[i].capabilities;
+
+        if (!(*capabilities & IBAT_INTERFACE_SOLICITS) &&
+            host->blocking_call != IBAT_VIA_RESOLVE_ENTRY2)
+            *capabilities &= ~(uint32_t)INTERFACE_HEARS_PEERS;
+    }
+}
+
+static void note_refusal(struct resolver *r, const struct job *job)
+{
+    bool is_refused = is_refusal(job->failure ? job->failure : r->host->snapshot.ports.absent);
+
+    if (!r->refused_at || job->started > r->refused_at + RESTART_MS * MS)
+        r->refused_since = r->now;
+    r->refused_at = is_refused ? r->now : 0;
+    r->refusal_lasts = is_refused && job->started >= r->refused_since + RESTART_MS * MS;
+}
+
 void host_end_job(struct resolver *r, struct job *job)
 {
     struct host *before = r->host;
 
     if (!job->failure && job->new_host) {
         r->host = job->new_host;
+        fall_back_on_stack(r->host);
         r->host_read_at = job->started;
         take_settings(r, &r->host->snapshot.ports.settings);
         if (before)
@@ -211,10 +238,5 @@ void host_end_job(struct resolver *r, struct job *job)
     }
     if (!job->failure)
         r->host_verified_at = job->started;
-    if (!is_refusal(job->failure ? job->failure : r->host->snapshot.ports.absent)) {
-        r->refused_since = r->refused_until = 0;
-        return;
-    }
-    r->refused_since = r->refused_since ? r->refused_since : job->started;
-    r->refused_until = job->started;
+    note_refusal(r, job);
 }

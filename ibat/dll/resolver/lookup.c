@@ -241,10 +241,8 @@ static void probe(struct resolver *r, struct lookup *lookup, IBAT_REASON reason,
     if (!may_wait(r, lookup))
         return;
     next_try = probe_if_due(r, lookup);
-    if (probe_proves_silence(r, lookup, looked_at))
-        lookup->timeout_reason = reason;
-    else
-        lookup->timeout_reason = IBAT_REASON_THROTTLED;
+    lookup->timeout_reason =
+        probe_proves_silence(r, lookup, looked_at) ? reason : IBAT_REASON_THROTTLED;
     lookup->failing_since = 0;
     if (lookup->solicits) {
         wait_for(r, lookup, FINDING_PEER, JOB_PEERS);
@@ -256,14 +254,19 @@ static void probe(struct resolver *r, struct lookup *lookup, IBAT_REASON reason,
     poll_later(r, lookup, next_try);
 }
 
+static void found_neighbour(struct resolver *r, struct lookup *lookup)
+{
+    memcpy(lookup->answer.destination_mac, lookup->entry.mac, IBAT_MAC_LEN);
+    lookup->trace.via = lookup->entry.via;
+    pass(r, lookup, STEP_BIT(NEIGHBOUR));
+}
+
 /* The neighbour table has a MAC that the back end cannot turn into a GID. The entry may be out of
  * date, unless the peer has just spoken. */
 static void lacks_gid(struct resolver *r, struct lookup *lookup, IBAT_REASON reason, bool is_heard,
                       uint64_t looked_at)
 {
-    memcpy(lookup->answer.destination_mac, lookup->entry.mac, IBAT_MAC_LEN);
-    lookup->trace.via = lookup->entry.via;
-    pass(r, lookup, STEP_BIT(NEIGHBOUR));
+    found_neighbour(r, lookup);
     if (is_heard && lookup->has_mapping) /* a check, which has proved that somebody answers */
         found_peer(r, lookup, IBAT_VIA_MAPPING, NULL, NULL);
     else if (is_heard)
@@ -290,7 +293,7 @@ static bool stack_has_heard(const struct lookup *lookup)
 {
     if (lookup->host->blocking_call == IBAT_VIA_RESOLVE_ENTRY2)
         return lookup->hop->missing_at > lookup->request->started;
-    return lookup->probing.tries && lookup->hop->read_at > lookup->probing.first_try;
+    return lookup->probing.tries && lookup->hop->read_at >= lookup->probing.first_try;
 }
 
 static bool entry_is_final(const struct lookup *lookup)
@@ -335,12 +338,8 @@ static void take_entry(struct resolver *r, struct lookup *lookup)
     IBAT_REASON reason = IBAT_REASON_NOT_MAPPED;
     IBAT_GID gid;
 
-    if (!neighbour_has_mac(entry)) {
+    if (!neighbour_has_mac(entry) || (lookup->refresh_peer && !entry_is_final(lookup))) {
         probe(r, lookup, IBAT_REASON_NO_ANSWER, lookup->hop->read_at);
-        return;
-    }
-    if (lookup->refresh_peer && !entry_is_final(lookup)) {
-        probe(r, lookup, IBAT_REASON_THROTTLED, 0); /* its turn to be flushed has yet to come */
         return;
     }
     if (recalled_until)
@@ -350,9 +349,10 @@ static void take_entry(struct resolver *r, struct lookup *lookup)
     if (lookup_is_roce(lookup)) { /* the GID is the address */
         found_peer(r, lookup, entry->via, NULL, entry->mac);
     } else if (can(lookup, INTERFACE_NAMES_BY_PATH)) {
-        memcpy(lookup->answer.destination_mac, entry->mac, IBAT_MAC_LEN);
-        pass(r, lookup, STEP_BIT(NEIGHBOUR));
+        found_neighbour(r, lookup);
         wait_for(r, lookup, FINDING_PEER, JOB_VENDOR);
+    } else if (can(lookup, INTERFACE_FINDS_PATHS)) {
+        wait_for(r, lookup, FINDING_PEER, JOB_PEERS);
     } else if (can(lookup, IBAT_INTERFACE_LISTED) &&
                !(reason =
                      listing_name_peer(&lookup->host->snapshot, lookup->rdma, entry->mac, &gid))) {
@@ -426,10 +426,10 @@ static void take_claim(struct resolver *r, struct lookup *lookup, const IBAT_LOO
     struct probing *probing = &lookup->probing;
     bool is_heard, has_gid = reply->Found & IBAT_FOUND_MAC;
 
-    if (!probing->has_read_claim)
+    if (!probing->since)
         probing->first_claim = reply->ClaimSerial;
-    probing->has_read_claim = true;
     is_heard = reply->ClaimSerial && reply->ClaimSerial != probing->first_claim;
+    lookup->hop->seen_at = is_heard ? r->now : lookup->hop->seen_at;
     lookup->trace.contested |= (reply->Found & IBAT_FOUND_CONTESTED) != 0;
 
     /* An administrator has pinned the address, so whoever else answers for it is not the peer. */
@@ -455,6 +455,10 @@ void lookup_take_peer(struct resolver *r, struct lookup *lookup, const IBAT_LOOK
 
     if (reply->Found & IBAT_FOUND_SOLICITED) /* which RESOLVE does as it starts */
         probe_note_sent(r, lookup->hop, job->kind == JOB_AWAIT ? job->started : r->now);
+    if (job->kind == JOB_AWAIT && !lookup->probing.since) {
+        lookup->probing.since = job->started;
+        lookup->probing.first_claim = reply->ClaimSerial;
+    }
     stop_soliciting(lookup);
     if (is_put_off)
         lookup->hop->held_until = r->now + 1;
@@ -462,8 +466,12 @@ void lookup_take_peer(struct resolver *r, struct lookup *lookup, const IBAT_LOOK
         lookup_end(r, lookup, IBAT_REASON_NO_ANSWER);
     } else if (!(reply->Found & IBAT_FOUND_INTERFACE)) {
         lookup_retry(r, lookup, IBAT_REASON_SLOW_SYSTEM); /* the next plan will see why */
-    } else if (!lookup_is_roce(lookup)) {
+    } else if (can(lookup, INTERFACE_HEARS_PEERS)) {
         take_claim(r, lookup, reply, job);
+    } else if (!lookup_is_roce(lookup) && reply->Found & IBAT_FOUND_MAC) {
+        found_peer(r, lookup, lookup->entry.via, &reply->Gid, lookup->entry.mac);
+    } else if (!lookup_is_roce(lookup)) {
+        lacks_gid(r, lookup, IBAT_REASON_PEER_HAS_NO_GID, entry_is_final(lookup), job->started);
     } else if (reply->Found & IBAT_FOUND_CLAIM) {
         probe_check_stale(r, lookup); /* the adapter does not say in which state the entry is */
         found_peer(r, lookup, IBAT_VIA_DRIVER, NULL, reply->ClaimMac);
@@ -485,8 +493,6 @@ static void find_peer(struct resolver *r, struct lookup *lookup, const struct pl
         found_peer(r, lookup, plan->via, NULL, NULL);
     else if (plan->mapping && !(lookup->flags & IBAT_CHECK && is_on_link))
         found_peer(r, lookup, IBAT_VIA_MAPPING, NULL, NULL);
-    else if (plan->needs_mapping && !plan->mapping)
-        lookup_end(r, lookup, is_on_link ? IBAT_REASON_NOT_MAPPED : IBAT_REASON_IP_GATEWAY);
     else if (!hop_join(r, lookup))
         lookup_retry(r, lookup, IBAT_REASON_NO_MEMORY);
     else if (lookup_is_roce(lookup) && can(lookup, IBAT_INTERFACE_TRACKS_NEIGHBOURS) &&

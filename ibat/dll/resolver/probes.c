@@ -13,6 +13,11 @@ enum {
     ROUND_TRIP_MS = 10 /* after a datagram, the table has the answer if it ever will */
 };
 
+static bool solicits(const struct lookup *lookup)
+{
+    return lookup->hop->capabilities & IBAT_INTERFACE_SOLICITS && !lookup_is_roce(lookup);
+}
+
 /* From the lookup's last try to its next. */
 static uint64_t gap(const struct resolver *r, const struct lookup *lookup)
 {
@@ -32,16 +37,29 @@ static uint64_t next_try(const struct resolver *r, const struct lookup *lookup)
     return tries ? lookup->probing.last_try + gap(r, lookup) : 0;
 }
 
+/* The IP stack asks nobody while it has an entry, and one that it has asked for in vain shows as
+ * silent. A missing entry may also mean that a full table has lost the answer, or that a blocking
+ * call has yet to ask. */
+static bool was_asked(struct resolver *r, const struct lookup *lookup)
+{
+    if (solicits(lookup) || lookup->entry.state != NEIGHBOUR_ABSENT)
+        return lookup->probing.tries &&
+               (solicits(lookup) || lookup->entry.state != NEIGHBOUR_DYNAMIC);
+    return lookup->probing.tries > lookup->hop->is_calling && !hop_may_be_evicted(r, lookup->hop);
+}
+
 /* Time counts from a probe that went out to a look that began, so that neither a queue nor a slow
  * read passes for silence. One probe may be lost, so a retry that is long overdue proves nothing.
  */
-bool probe_proves_silence(const struct resolver *r, const struct lookup *lookup, uint64_t looked_at)
+bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint64_t looked_at)
 {
     const struct probing *probing = &lookup->probing;
-    uint64_t enough = sooner(request_duration(r, lookup->request) / 3, ENOUGH_SILENCE_MS * MS);
+    uint64_t enough =
+        later(sooner(request_duration(r, lookup->request) / 3, ENOUGH_SILENCE_MS * MS),
+              ROUND_TRIP_MS * MS);
     uint64_t next = next_try(r, lookup);
 
-    return probing->tries &&
+    return was_asked(r, lookup) && lookup->hop->seen_at < probing->first_try &&
            looked_at >= later(probing->first_try, lookup->request->started) + enough &&
            (probing->tries > 1 || next == NEVER || looked_at < next + gap(r, lookup));
 }
@@ -50,14 +68,14 @@ bool probe_proves_silence(const struct resolver *r, const struct lookup *lookup,
  * own question, since an earlier one may have come before it looked. */
 static bool is_shared(const struct resolver *r, const struct lookup *lookup)
 {
-    uint64_t probed_at = lookup->hop->probed_at, started = lookup->request->started;
+    uint64_t probed_at = lookup->hop->probed_at;
 
     if (probed_at <= lookup->probing.last_try)
         return false;
     if (lookup->probing.tries)
         return r->now - probed_at < gap(r, lookup);
-    return probed_at > started ||
-           (!lookup->refresh_peer && started - probed_at < retry_gap_ms(0) * MS);
+    return probed_at >= lookup->probing.since ||
+           (!lookup->refresh_peer && r->now - probed_at < retry_gap_ms(0) * MS);
 }
 
 /* Whether the IP stack would not ask by itself, since it has an entry that does not serve. With
@@ -81,10 +99,9 @@ static bool prefers_call(const struct resolver *r, const struct lookup *lookup)
         return true;
     if (hop->probed_at || hop->held_until) /* a firewall may have dropped the datagram */
         return !hop->was_called && r->calls < CALLS_FOR_RETRIES;
-    /* On Server 2003 SendARP fills no entry, and only hooks would remember its result. */
+    /* On Server 2003 SendARP fills no entry, so nobody would remember its result. */
     return lookup->request->count == 1 && !lookup->request->is_bulk &&
-           r->calls < CALLS_FOR_FIRST_TRIES &&
-           (!is_send_arp || hop->capabilities & INTERFACE_HEARS_PEERS);
+           r->calls < CALLS_FOR_FIRST_TRIES && !is_send_arp;
 }
 
 /* An adapter that can ask is best: no firewall hinders it, it takes a thousand peers in one call,
@@ -94,7 +111,7 @@ static void send(struct resolver *r, struct lookup *lookup)
     struct hop *hop = lookup->hop;
     enum job_kind way = JOB_DATAGRAMS;
 
-    if (hop->capabilities & IBAT_INTERFACE_SOLICITS && !lookup_is_roce(lookup)) {
+    if (solicits(lookup)) {
         hop->is_probing = lookup->solicits = true;
         return;
     }
@@ -115,13 +132,15 @@ uint64_t probe_if_due(struct resolver *r, struct lookup *lookup)
     struct hop *hop = lookup->hop;
     bool is_queued = hop->is_probing || (hop->is_calling && !list_is_empty(&hop->turn));
 
+    probing->since = probing->since ? probing->since : r->now;
     if (hop->probed_at < probing->last_try) { /* that call turned out to have asked nobody */
         probing->tries--;
         probing->last_try = hop->probed_at;
         lookup->trace.asked_via = IBAT_VIA_NOBODY;
     }
     if (r->now >= next_try(r, lookup) && is_shared(r, lookup)) {
-        probing->first_try = probing->tries++ ? probing->first_try : hop->probed_at;
+        if (!probing->tries++ || probing->first_try <= hop->seen_at)
+            probing->first_try = hop->probed_at;
         probing->last_try = hop->probed_at;
         lookup->trace.asked_via = hop->asked_via;
     }

@@ -6,13 +6,14 @@
 enum {
     SHORTEST_PERIOD_MS = 10,
     LONGEST_PERIOD_MS = 5000, /* without subscribers, so that disuse is noticed */
+    SHORTEST_SLICE_MS = 100,
     FAMILIES = 2
 };
 
 /* The time that a round is given before the answers expire. */
 static uint64_t margin(const struct resolver *r)
 {
-    return later(r->age_limit / 8, 3 * r->round_took);
+    return later(r->age_limit / 8, sooner(3 * r->round_took, r->age_limit * 3 / 4));
 }
 
 /* Two rounds fall into the last third of a claim's life: one asks, and the next finds the reply. */
@@ -95,7 +96,7 @@ static size_t fill_slice(struct resolver *r, struct lookup *lookups, size_t room
 /* A round takes the cache a slice at a time. Facts that will outlast the next round serve it. */
 void renewal_step(struct resolver *r)
 {
-    uint64_t ahead = period(r) + margin(r), since;
+    uint64_t ahead = period(r) + margin(r), since, ends;
     size_t tables = !r->in_round && r->has_subscribers ? FAMILIES : 0, count = 0;
     size_t room = (size_t)sooner(r->cache->filled + tables + 1, IBAT_MAX_BATCH);
     struct lookup *lookups = malloc(room * sizeof(*lookups));
@@ -115,7 +116,9 @@ void renewal_step(struct resolver *r)
     for (size_t i = 0; i < count; i++)
         lookups[i].since = since;
     r->renewal = (struct request){.lookups = lookups, .count = count, .finish = free_slice};
-    r->renewal.options.Options.TimeoutMs = (uint32_t)((period(r) + r->default_timeout) / MS);
+    /* What is still waiting when the next round is due goes on in the background. */
+    ends = later(r->round_started + period(r), r->now + SHORTEST_SLICE_MS * MS);
+    r->renewal.options.Options.TimeoutMs = (uint32_t)((ends - r->now) / MS + 1);
     if (!count || request_begin(r, &r->renewal)) {
         free(lookups);
         end_round(r);

@@ -93,8 +93,8 @@ static struct lookup *last_pending(const struct request *request)
 
 void resolver_cancel(struct resolver *r, struct request *request, IBAT_REASON reason)
 {
-    FOR_EACH_PENDING(lookup, request)
-    lookup_end(r, lookup, reason);
+    FOR_EACH_PENDING (lookup, request)
+        lookup_end(r, lookup, reason);
 }
 
 static void time_out(struct resolver *r, struct request *request)
@@ -102,8 +102,8 @@ static void time_out(struct resolver *r, struct request *request)
     bool is_final = r->now >= request->deadline;
 
     request_set_due(r, request, request->deadline);
-    FOR_EACH_PENDING(lookup, request)
-    lookup_time_out(r, lookup, is_final);
+    FOR_EACH_PENDING (lookup, request)
+        lookup_time_out(r, lookup, is_final);
 }
 
 void resolver_apply(struct resolver *r, const IBAT_CHANGE *changes, size_t count)

@@ -35,11 +35,12 @@ enum {
 
 /* What has passed between a lookup and its next hop. It starts again if the next hop changes. */
 struct probing {
-    uint64_t first_try, last_try;
+    uint64_t since;     /* the lookup first found nobody to believe; 0 until then */
+    uint64_t first_try; /* since the peer was last seen */
+    uint64_t last_try;
     uint64_t looked_at; /* when the entry that it has last seen was read */
     uint32_t tries;
-    uint32_t first_claim; /* the adapter's serial number for the peer's claim, when first read */
-    bool has_read_claim;
+    uint32_t first_claim; /* the adapter's serial number for the peer's claim, as it was then */
 };
 
 /* One peer on its way to being resolved. Set the first three fields, and zero the rest. */

@@ -26,8 +26,9 @@ struct hop {
     uint64_t read_at;
     uint64_t ignore_before; /* a read that began earlier may have missed a blocking call's work */
     uint64_t missing_at;    /* when it last had no MAC, so any that it has now is newer */
-    uint64_t seen_at;       /* when it last had one, unless it has been found silent since */
+    uint64_t seen_at;       /* when it last had one, or the hooks heard it */
     uint8_t mac[IBAT_MAC_LEN]; /* that one, or zero */
+    bool was_silent;           /* since */
 
     /* Its probes. */
     struct list turn; /* while one is queued */
@@ -89,8 +90,8 @@ struct resolver {
     /* host.c */
     struct host *host;
     uint64_t host_read_at, host_verified_at;
-    uint64_t refused_since; /* each reading since then has been refused by a driver */
-    uint64_t refused_until;
+    uint64_t refused_since, refused_at; /* one reading after another has been refused */
+    bool refusal_lasts;
     bool wants_whole_read;
     struct route_question routes[16], next_route;
     size_t route_count;
@@ -198,6 +199,8 @@ void hop_report_gone(struct resolver *r, struct hop *hop);
 
 /* Sets lookup->entry, if one is known that is new enough. */
 bool hop_give_entry(struct resolver *r, struct lookup *lookup);
+/* Whether the last copy of the table was so full that a missing entry says nothing. */
+bool hop_may_be_evicted(struct resolver *r, const struct hop *hop);
 /* Gives the lookup an entry that a full table has evicted. Returns until when that may be, or 0. */
 uint64_t hop_recall_entry(struct resolver *r, struct lookup *lookup);
 
@@ -207,8 +210,7 @@ uint64_t hop_recall_entry(struct resolver *r, struct lookup *lookup);
  * due, or sets lookup->solicits. Returns when the next is due, or NEVER. */
 uint64_t probe_if_due(struct resolver *r, struct lookup *lookup);
 /* Whether a look at that time proves that the peer does not answer. */
-bool probe_proves_silence(const struct resolver *r, const struct lookup *lookup,
-                          uint64_t looked_at);
+bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint64_t looked_at);
 void probe_note_sent(struct resolver *r, struct hop *hop, uint64_t sent_at);
 /* Has the IP stack check a stale entry that is in use. */
 void probe_check_stale(struct resolver *r, const struct lookup *lookup);
