@@ -121,6 +121,35 @@ static void a_change_finds_its_answers_wherever_they_have_been(void **state)
         assert_int_equal(read_peer(peer, 0), peer % 2 ? 100 + (int)(peer + 2) % HOPS : MISS);
 }
 
+/* With one of the other slabs taken away, a walk through the whole cache would crash. */
+static void a_move_visits_no_other_answer(void **state)
+{
+    static struct cache large;
+    IBAT_CHANGE move = {.Kind = IBAT_CHANGE_NEIGHBOUR,
+                        .Subject.Ip = key_of_peer(1).key.destination};
+    char *slab;
+    struct answer answer = {.interface_id = 0};
+
+    (void)state;
+    for (uint32_t peer = 1; peer <= 100 * CACHE_SLAB_ENTRIES; peer++) {
+        struct key key = key_of_peer(peer).key;
+
+        answer.next_hop = key.destination;
+        answer.destination_gid.raw[0] = 0xfe;
+        cache_store(&large, &key, &answer, 0, 2000, true);
+    }
+    slab = large.slabs[50];
+    large.slabs[50] = NULL;
+    cache_expire(&large, &move);
+    large.slabs[50] = slab;
+    assert_int_equal(cache_peek(
+                         &large, &(union cache_key[]) { key_of_peer(1) } -> key, &answer),
+                     CACHE_OUTDATED);
+    assert_int_equal(cache_peek(
+                         &large, &(union cache_key[]) { key_of_peer(2) } -> key, &answer),
+                     CACHE_STANDING);
+}
+
 static void past_its_capacity_the_cache_keeps_the_newest(void **state)
 {
     enum {
@@ -152,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_change_of_a_later_releases_kind_outdates_everything),
         cmocka_unit_test(a_walk_finds_what_is_both_ageing_and_in_use),
         cmocka_unit_test(a_change_finds_its_answers_wherever_they_have_been),
+        cmocka_unit_test(a_move_visits_no_other_answer),
         cmocka_unit_test(past_its_capacity_the_cache_keeps_the_newest),
     };
 
