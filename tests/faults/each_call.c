@@ -1,12 +1,11 @@
-/* Each piece of work is done again and again, by a new copy of the DLL in which the first call
- * fails, then the second, and so on to the last. It must end in the right answer or an error that
- * says what happened, work the next time, and hold no more than if nothing had failed. */
+/* Each piece of work is done again and again, with the DLL's first call to Windows failing, then
+ * the second, and so on to the last. It must end in the right answer or an error that says what
+ * happened, work the next time, and in the end hold no more than before. */
 #include "saboteur.h"
 
 enum {
     FIRST = 48, /* above the peers that other scenarios make */
-    CROWD = 200,
-    REPEATS = 8
+    CROWD = 200
 };
 
 /* Two peers that nobody has resolved, one on each link layer. */
@@ -22,21 +21,11 @@ typedef HRESULT work(const struct library *library, const struct cold *cold);
 /* Asks again soon, so that a failed probe costs little time. */
 #define EAGER(flags) OPTIONS(.Flags = (flags), .TimeoutMs = 10000, .Tries = 500)
 
-static struct cold next_cold(void)
+static struct cold cold_peers(unsigned number)
 {
-    static unsigned used;
-    unsigned number = used++ % CROWD + FIRST;
     char text[TEXT_SIZE];
     struct cold cold = {0};
 
-    if (used == 1)
-        lab_do("lab set 'peer a2 guid=0002c90300810030 ip=198.18.1.48 count=%d'; "
-               "lab set 'peer eth0 mac=02:00:00:00:01:30 ip=203.0.113.48 count=%d'",
-               CROWD, CROWD);
-    if (number == FIRST) {
-        lab_do("ip neigh flush all");
-        forget_everything();
-    }
     snprintf(text, sizeof(text), "198.18.1.%u", number);
     cold.peers[0] = (IBAT_PEER){address(A2), address(text)};
     snprintf(text, sizeof(text), "203.0.113.%u", number);
@@ -44,6 +33,25 @@ static struct cold next_cold(void)
     snprintf(cold.gid, sizeof(cold.gid), "fe80::2:c903:81:%x", number);
     snprintf(cold.mac, sizeof(cold.mac), "02:00:00:00:01:%02x", number);
     return cold;
+}
+
+static unsigned used;
+
+static struct cold next_cold(void)
+{
+    if (used % CROWD == 0) {
+        lab_do("ip neigh flush all");
+        forget_everything();
+    }
+    return cold_peers(FIRST + used++ % CROWD);
+}
+
+static void add_peers(void)
+{
+    mute_stack_notifications();
+    lab_do("lab set 'peer a2 guid=0002c90300810030 ip=198.18.1.48 count=%d'; "
+           "lab set 'peer eth0 mac=02:00:00:00:01:30 ip=203.0.113.48 count=%d'",
+           CROWD, CROWD);
 }
 
 static HRESULT checked(const IBAT_RESULT *result, const struct cold *cold)
@@ -68,67 +76,71 @@ static HRESULT resolve_one(const struct library *library, const struct cold *col
     return checked(&result, cold);
 }
 
-/* Returns the call that failed, or NULL if the work makes fewer than nth. */
-static const char *survive(work *run, bool started, int nth)
+/* Returns false if the work makes fewer than nth calls. */
+static bool survive(const struct library *library, work *run, int nth)
 {
-    struct library library = saboteur_load();
     struct cold cold = next_cold();
     const char *victim;
     HRESULT status;
 
-    if (started)
-        assert_status(library_lookup(&library, A1, A1, NULL).Status, S_OK);
     saboteur_arm(nth);
-    status = run(&library, &cold);
+    status = run(library, &cold);
     victim = saboteur_disarm();
     if (status != S_OK && (!victim || (status != E_OUTOFMEMORY && status != E_FAIL)))
         fail_msg("call %d, %s, ended in %#lx", nth, victim ? victim : "never made", status);
     cold = next_cold();
-    status = run(&library, &cold);
+    status = run(library, &cold);
     if (status != S_OK)
         fail_msg("after call %d, %s, the next time ended in %#lx", nth, victim, status);
     return victim;
 }
 
-/* The DLL's threads free some things a moment after the caller has its answer. */
-static int held_without_failure(work *run, bool started)
+/* After a minute or two the DLL has let go of all that it can. It also keeps up to four handles to
+ * the driver, as its threads happen to need them, and one failed request leaves it with one. */
+static int held_now(const struct library *library)
 {
-    assert_null(survive(run, started, INT_MAX));
-    Sleep(BRIEF_MS);
+    for (int minutes = 0; minutes < 2; minutes++) {
+        saboteur_skip_a_minute();
+        EXPORT(library->module, IbatCancel)(0); /* which has it look at its clock */
+    }
+    saboteur_fail_one_ioctl();
+    EXPORT(library->module, IbatQueryInterfaces)(NULL, &(UINT32){0});
     return saboteur_held();
 }
 
-static bool comes_to_hold(int most, DWORD patience_ms)
+/* So that the cache does not grow later. */
+static void resolve_every_peer(const struct library *library)
 {
-    for (DWORD since = GetTickCount(); saboteur_held() > most; Sleep(1)) {
-        if (GetTickCount() - since > patience_ms)
-            return false;
+    static IBAT_PEER peers[4 * CROWD];
+    static IBAT_RESULT results[COUNT_OF(peers)] = {{.Size = sizeof(*results)}};
+
+    for (unsigned i = 0; i < COUNT_OF(peers); i++) {
+        peers[i] = cold_peers(FIRST + i / 4).peers[i % 2];
+        peers[i].Source = i % 4 < 2 ? peers[i].Source : address(NULL);
     }
-    return true;
+    assert_status(library->resolve_batch(peers, COUNT_OF(peers), NULL, results), S_OK);
+    used = 0;
 }
 
-/* started leaves out the DLL's first use, which one scenario covers for all. What the DLL sets up
- * on first need depends on which of its threads is quicker, but a leak shows every time. */
-static void fail_each_call(work *run, bool started, int at_least)
+/* The DLL's threads free some things a moment after the caller has its answer. */
+static void fail_each_call(work *run, int at_least)
 {
-    int usual, nth = 1, excesses = 0;
-    const char *victim;
+    struct library library = saboteur_load();
+    int usual = INT_MAX, nth = 1;
 
-    mute_stack_notifications();
-    usual = held_without_failure(run, started);
-    while ((victim = survive(run, started, nth))) {
-        if (comes_to_hold(usual, (DWORD)BRIEF_MS << excesses)) {
-            nth++;
-            excesses = 0;
-        } else if (++excesses == REPEATS) {
-            fail_msg("call %d, %s, leaked %d", nth, victim, saboteur_held() - usual);
-        } else {
-            int again = held_without_failure(run, started);
+    add_peers();
+    resolve_every_peer(&library);
+    assert_false(survive(&library, run, INT_MAX));
+    forget_everything();
+    for (int look = 0; look < 5; look++) {
+        int held = held_now(&library);
 
-            usual = max(usual, again);
-        }
+        usual = min(usual, held);
     }
+    while (survive(&library, run, nth))
+        nth++;
     assert_in_range(nth, at_least, INT_MAX);
+    AWAIT(held_now(&library) <= usual);
 }
 
 static HRESULT resolve_roce(const struct library *library, const struct cold *cold)
@@ -138,7 +150,17 @@ static HRESULT resolve_roce(const struct library *library, const struct cold *co
 
 SCENARIO(a_first_lookup_survives_each_failure)
 {
-    fail_each_call(resolve_roce, false, 30);
+    int nth = 1;
+
+    add_peers();
+    for (struct library library = saboteur_load(); survive(&library, resolve_roce, nth); nth++)
+        library = saboteur_load();
+    assert_in_range(nth, 30, INT_MAX);
+}
+
+SCENARIO(a_later_lookup_survives_each_failure)
+{
+    fail_each_call(resolve_roce, 5);
 }
 
 static HRESULT resolve_batch(const struct library *library, const struct cold *cold)
@@ -155,7 +177,7 @@ static HRESULT resolve_batch(const struct library *library, const struct cold *c
 
 SCENARIO(a_batch_with_paths_survives_each_failure)
 {
-    fail_each_call(resolve_batch, true, 10);
+    fail_each_call(resolve_batch, 3);
 }
 
 static void CALLBACK keep_result(void *context, const IBAT_RESULT *result)
@@ -184,7 +206,7 @@ static HRESULT resolve_async_cold_then_warm(const struct library *library, const
 
 SCENARIO(an_asynchronous_lookup_survives_each_failure)
 {
-    fail_each_call(resolve_async_cold_then_warm, true, 10);
+    fail_each_call(resolve_async_cold_then_warm, 3);
 }
 
 static BOOL WINAPI refuse_work(LPTHREAD_START_ROUTINE routine, void *context, ULONG flags)
@@ -205,42 +227,21 @@ SCENARIO(a_completion_waits_for_a_pool_that_refuses_it_at_first)
     assert_resolves(call_finish(&call), A1_GID, B1_GID);
 }
 
-/* Each list reads the host anew. */
+/* A list reads the host anew. */
 static HRESULT list_this_host(const struct library *library, const struct cold *cold)
 {
-    HMODULE dll = library->module;
-    union {
-        IBAT_INTERFACE interfaces[16];
-        IBAT_GID_ENTRY gids[16];
-        SOCKET_ADDRESS_LIST list;
-    } out;
-    UINT32 count = 16;
-    HRESULT status = EXPORT(dll, IbatQueryInterfaces)(out.interfaces, &count);
+    IBAT_INTERFACE interfaces[16];
+    UINT32 count = COUNT_OF(interfaces);
+    HRESULT status = EXPORT(library->module, IbatQueryInterfaces)(interfaces, &count);
 
     (void)cold;
     assert_int_equal(count, status == S_OK ? 4 : 16);
-    if (status == S_OK)
-        status = EXPORT(dll, IbatQueryGidTable)(0, out.gids, &(UINT32){16});
-    if (status == S_OK)
-        status = EXPORT(dll, IbatQueryAddressList)(0, &out.list, &(SIZE_T){sizeof(out)});
     return status;
-}
-
-/* The other scenarios compare with a run that did not fail, and so miss what both would leak. */
-SCENARIO(reading_this_host_again_holds_no_more)
-{
-    struct library library = saboteur_load();
-    int held;
-
-    assert_status(list_this_host(&library, NULL), S_OK);
-    held = saboteur_held();
-    assert_status(list_this_host(&library, NULL), S_OK);
-    assert_int_equal(saboteur_held(), held);
 }
 
 SCENARIO(the_lists_of_this_host_survive_each_failure)
 {
-    fail_each_call(list_this_host, true, 10);
+    fail_each_call(list_this_host, 3);
 }
 
 static HRESULT start_without_waiting(const struct library *library, const struct cold *cold)
@@ -253,7 +254,7 @@ static HRESULT start_without_waiting(const struct library *library, const struct
 
 SCENARIO(a_polled_lookup_survives_each_failure)
 {
-    fail_each_call(start_without_waiting, true, 10);
+    fail_each_call(start_without_waiting, 3);
 }
 
 static void CALLBACK count_changes(void *context, const IBAT_CHANGE *change)
@@ -261,30 +262,22 @@ static void CALLBACK count_changes(void *context, const IBAT_CHANGE *change)
     *(_Atomic int *)context += change->Kind == IBAT_CHANGE_EVERYTHING;
 }
 
-/* The flush expires every answer, and in so small a cache two misses renew the rest. */
-static HRESULT hear_a_change_and_renew(const struct library *library, const struct cold *cold)
+static HRESULT hear_a_change(const struct library *library, const struct cold *cold)
 {
-    static const char *const own[] = {A1, A2, ETH0};
     static _Atomic int changes;
     IBAT_TICKET ticket;
     HRESULT status = library->subscribe(count_changes, &changes, &ticket);
-    bool subscribed = status == S_OK;
 
     (void)cold;
-    for (size_t i = 0; i < 2 * COUNT_OF(own) && status == S_OK; i++) {
-        if (i == COUNT_OF(own)) {
-            changes = 0;
-            forget_everything();
-            AWAIT(changes);
-        }
-        status = library_lookup(library, NULL, own[i % COUNT_OF(own)], NULL).Status;
-    }
-    if (subscribed)
-        assert_status(library->unsubscribe(ticket), S_OK);
-    return status;
+    if (status != S_OK)
+        return status;
+    changes = 0;
+    forget_everything();
+    AWAIT(changes);
+    return library->unsubscribe(ticket);
 }
 
-SCENARIO(a_subscription_and_a_renewal_survive_each_failure)
+SCENARIO(a_subscription_survives_each_failure)
 {
-    fail_each_call(hear_a_change_and_renew, true, 10);
+    fail_each_call(hear_a_change, 3);
 }

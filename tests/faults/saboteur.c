@@ -1,8 +1,23 @@
 #include "saboteur.h"
 
+#include <stdatomic.h>
+
 static _Atomic int own_countdown;
 static const char *_Atomic victim;
 static _Atomic int held;
+static atomic_bool fails_ioctl;
+
+static _Atomic HMODULE watched;
+
+/* Copies that were loaded earlier still have threads, which are left alone. */
+static bool is_watched(const void *caller)
+{
+    MEMORY_BASIC_INFORMATION memory;
+
+    return VirtualQuery(caller, &memory, sizeof(memory)) && memory.AllocationBase == watched;
+}
+
+#define FROM_WATCHED is_watched(__builtin_return_address(0))
 
 static _Atomic int *countdown(void)
 {
@@ -11,7 +26,9 @@ static _Atomic int *countdown(void)
 
 static bool is_turn_of(const char *name)
 {
-    if (*countdown() <= 0 || --*countdown())
+    bool is_due = !strcmp(name, "DeviceIoControl") && atomic_exchange(&fails_ioctl, false);
+
+    if (!is_due && (*countdown() <= 0 || --*countdown()))
         return false;
     victim = name;
     SetLastError(ERROR_NOT_ENOUGH_MEMORY);
@@ -56,8 +73,9 @@ static bool is_turn_of(const char *name)
 #define DEFINE(convention, type, name, parameters, arguments, failure, gain) \
     static type convention fallible_##name parameters \
     { \
-        int gained = gain; \
-        type result = is_turn_of(#name) ? failure : name arguments; \
+        bool counts = FROM_WATCHED; \
+        int gained = counts ? gain : 0; \
+        type result = counts && is_turn_of(#name) ? failure : name arguments; \
 \
         if (result != failure) \
             held += gained; \
@@ -67,26 +85,48 @@ FALLIBLE(DEFINE)
 
 static void __cdecl counted_free(void *memory)
 {
-    held -= memory != NULL;
+    held -= memory && FROM_WATCHED;
     free(memory);
 }
 
 static BOOL WINAPI counted_close_handle(HANDLE handle)
 {
-    held--;
+    held -= FROM_WATCHED;
     return CloseHandle(handle);
 }
 
 static int WINAPI counted_close_socket(SOCKET handle)
 {
-    held--;
+    held -= FROM_WATCHED;
     return closesocket(handle);
 }
 
 static int WINAPI counted_cleanup(void)
 {
-    held--;
+    held -= FROM_WATCHED;
     return WSACleanup();
+}
+
+static _Atomic DWORD skipped_ms;
+
+static DWORD WINAPI read_ticks(void)
+{
+    return GetTickCount() + skipped_ms;
+}
+
+static BOOL WINAPI read_counter(LARGE_INTEGER *counter)
+{
+    LARGE_INTEGER frequency;
+
+    QueryPerformanceFrequency(&frequency);
+    QueryPerformanceCounter(counter);
+    counter->QuadPart += skipped_ms * frequency.QuadPart / 1000;
+    return TRUE;
+}
+
+void saboteur_skip_a_minute(void)
+{
+    skipped_ms += 60000;
 }
 
 struct library saboteur_load(void)
@@ -100,6 +140,9 @@ struct library saboteur_load(void)
     library_replace(&library, "CloseHandle", (any_function)counted_close_handle);
     library_replace(&library, "closesocket", (any_function)counted_close_socket);
     library_replace(&library, "WSACleanup", (any_function)counted_cleanup);
+    library_replace(&library, "GetTickCount", (any_function)read_ticks);
+    library_replace(&library, "QueryPerformanceCounter", (any_function)read_counter);
+    watched = library.module;
     held = 0;
     return library;
 }
@@ -108,6 +151,11 @@ void saboteur_arm(int nth)
 {
     victim = "a call to IP Helper";
     *countdown() = nth;
+}
+
+void saboteur_fail_one_ioctl(void)
+{
+    fails_ioctl = true;
 }
 
 const char *saboteur_disarm(void)

@@ -14,5 +14,7 @@ const char *saboteur_disarm(void);
 
 /* Blocks of memory, handles, sockets, Winsock starts and tables, since the last load. */
 int saboteur_held(void);
+void saboteur_fail_one_ioctl(void);
+void saboteur_skip_a_minute(void);
 
 #endif
