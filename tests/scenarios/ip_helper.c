@@ -90,9 +90,10 @@ SCENARIO(a_deadline_holds_while_the_blocking_call_does_not_return)
 
     need_new_ip_helper();
     standin->hold(1U << STANDIN_RESOLVE, STANDIN_ON_ENTRY);
-    assert_fails(resolve_with(ETH0, nobody.ip, .TimeoutMs = BRIEF_MS), IBAT_E_NO_ANSWER,
-                 IBAT_REASON_NO_ANSWER);
+    call_start(ETH0, nobody.ip, OPTIONS(.TimeoutMs = INFINITE, .Tries = 1000));
     AWAIT(standin->state->held == 1);
+    assert_fails(resolve_with(ETH0, nobody.ip, .TimeoutMs = 10 * BRIEF_MS), IBAT_E_NO_ANSWER,
+                 IBAT_REASON_NO_ANSWER);
 }
 
 SCENARIO(a_lookup_ends_while_reading_one_entry_does_not)
