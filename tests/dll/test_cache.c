@@ -109,14 +109,15 @@ static void a_change_finds_its_answers_wherever_they_have_been(void **state)
     (void)state;
     for (uint32_t round = 0; round < 3; round++) {
         for (uint32_t peer = FIRST; peer < FIRST + PEERS; peer++) {
+            union cache_key key = key_of_peer(peer);
+
             store_peer(peer, (uint8_t)(100 + (peer + round) % HOPS), 0, 2000);
             if (round < 2 && peer % 3 == round)
-                cache_remove(
-                    &cache, &(union cache_key[]) { key_of_peer(peer) } -> key);
+                cache_remove(&cache, &key.key);
         }
     }
-    for (uint8_t hop = 100; hop < 100 + HOPS; hop += 2)
-        apply(hop % 4 ? IBAT_CHANGE_NEIGHBOUR : IBAT_CHANGE_ENDPOINT, hop, hop);
+    for (int hop = 100; hop < 100 + HOPS; hop += 2)
+        apply(hop % 4 ? IBAT_CHANGE_NEIGHBOUR : IBAT_CHANGE_ENDPOINT, (uint8_t)hop, (uint8_t)hop);
     for (uint32_t peer = FIRST; peer < FIRST + PEERS; peer++)
         assert_int_equal(read_peer(peer, 0), peer % 2 ? 100 + (int)(peer + 2) % HOPS : MISS);
 }

@@ -74,7 +74,7 @@ static bool is_turn_of(const char *name)
     static type convention fallible_##name parameters \
     { \
         bool counts = FROM_WATCHED; \
-        int gained = counts ? gain : 0; \
+        int gained = counts * (gain); \
         type result = counts && is_turn_of(#name) ? failure : name arguments; \
 \
         if (result != failure) \

@@ -146,10 +146,9 @@ void driver_lookup(IBAT_LOOKUP *lookup)
     } else if (link_hears_peers()) {
         lookup->Found |= IBAT_FOUND_STALE;
     }
-    if (lookup->Flags & IBAT_LOOKUP_SOLICIT)
-        solicit(peer, lookup);
-    else if (lookup->Flags & IBAT_LOOKUP_CONFIRM && lookup->LifeMs && life <= confirm_limit() / 3 &&
-             (!claim->solicited_at || world.now > claim->solicited_at + CONFIRM_GAP_MS * MS))
+    if (lookup->Flags & IBAT_LOOKUP_SOLICIT ||
+        (lookup->Flags & IBAT_LOOKUP_CONFIRM && lookup->LifeMs && life <= confirm_limit() / 3 &&
+         (!claim->solicited_at || world.now > claim->solicited_at + CONFIRM_GAP_MS * MS)))
         solicit(peer, lookup);
 }
 

@@ -16,8 +16,7 @@ static struct knowledge {
     uint64_t told_at;    /* when it was last told of a change */
     uint64_t owed_since; /* 0 unless that answer no longer holds, and it has not been told */
     uint64_t shown_at;   /* 0 unless the machine has seen that too */
-    uint64_t
-        polled_at; /* the first IBAT_NO_WAIT call of a series, whose work a later one collects */
+    uint64_t polled_at;  /* the first IBAT_NO_WAIT call, whose work a later one collects */
     double packets_left;
     uint64_t packets_at;
 } * known;
@@ -207,6 +206,35 @@ static bool was_rough(uint64_t since)
     return world.weather_at >= since || !bytes_are_zero(&world.weather, sizeof(world.weather));
 }
 
+/* Whether the next hop has been dead, slow or moving, or its packets have been lost. */
+static bool was_unreliable(const struct lookup *lookup, uint64_t since)
+{
+    return world.peers[peer_of_ip(&lookup->answer.next_hop)].unreliable_at >= since;
+}
+
+/* One failed allocation or read is tried again, until the deadline. */
+static bool may_lack_memory(const struct call *call, const struct lookup *lookup, uint64_t since)
+{
+    uint64_t deadline =
+        sooner(world.setup.deadline_ms * MS, promised_duration(&call->request.options.Options));
+
+    return was_rough(since) && (world.weather.no_memory || lookup->flags & IBAT_NO_WAIT ||
+                                call->ended - call->started + SLACK_MS * MS >= deadline);
+}
+
+/* IBAT_E_BUSY says nothing of the peer, but a plain lookup on a calm host must not end in it. */
+static bool may_be_busy(const struct call *call, const struct lookup *lookup, uint64_t since)
+{
+    uint32_t timeout_ms = call->request.options.Options.TimeoutMs;
+
+    if (lookup->flags & (IBAT_REFRESH | IBAT_CHECK | IBAT_NO_WAIT) ||
+        (timeout_ms && timeout_ms <= 20) || world.setup.peers > NEIGHBOUR_LIMIT / 2)
+        return true;
+    return was_rough(since) || world.sa_silent_at >= since ||
+           (lookup->answer.interface_id && was_unreliable(lookup, since - 3 * SECOND)) ||
+           has_been(is_unusable, lookup, since - SECOND);
+}
+
 static bool is_true(const struct call *call, const struct lookup *lookup)
 {
     int number = peer_of_ip(&lookup->answer.next_hop);
@@ -222,12 +250,11 @@ static bool is_true(const struct call *call, const struct lookup *lookup)
     case IBAT_REASON_CANCELLED:
         return call->was_cancelled;
     case IBAT_REASON_PEER_HAS_NO_GID: /* a driver that has started anew, and cannot ask */
-        return world.setup.link == MUTE_HOOKS && !link_hears_peers()
-                   ? has_been(is_unusable, lookup, 0)
-                   : has_been(is_unusable, lookup, 0) &&
-                         world.peers[number].unreliable_at >= since - 250 * MS;
+        return has_been(is_unusable, lookup, 0) &&
+               ((world.setup.link == MUTE_HOOKS && !link_hears_peers()) ||
+                was_unreliable(lookup, since - 250 * MS));
     case IBAT_REASON_NO_ANSWER:
-        return world.peers[number].unreliable_at >= since - 250 * MS ||
+        return was_unreliable(lookup, since - 250 * MS) ||
                has_been(is_unusable, lookup, since - age_limit() - SECOND);
     case IBAT_REASON_PORT_DOWN:
     case IBAT_REASON_NO_DRIVER:
@@ -246,25 +273,15 @@ static bool is_true(const struct call *call, const struct lookup *lookup)
     case IBAT_REASON_SA_SILENT:
     case IBAT_REASON_DEVICE_TIMEOUT:
         return world.sa_silent_at >= since - 2 * SECOND || was_rough(since) ||
-               call->request.options.Options.TimeoutMs == 1 ||
-               world.peers[number].unreliable_at >= since || has_been(is_unusable, lookup, since);
+               call->request.options.Options.TimeoutMs == 1 || was_unreliable(lookup, since) ||
+               has_been(is_unusable, lookup, since);
     case IBAT_REASON_SAVED_DATA_BUSY:
         return has_been(is_held, lookup, since);
     case IBAT_REASON_NO_MEMORY:
-        /* One failed call is tried again, until the deadline. */
-        return was_rough(since) && (world.weather.no_memory || lookup->flags & IBAT_NO_WAIT ||
-                                    call->ended - call->started + SLACK_MS * MS >=
-                                        sooner(world.setup.deadline_ms * MS,
-                                               promised_duration(&call->request.options.Options)));
+        return may_lack_memory(call, lookup, since);
     case IBAT_REASON_THROTTLED:
     case IBAT_REASON_SLOW_SYSTEM:
-        return was_rough(since) || world.sa_silent_at >= since ||
-               world.setup.peers > NEIGHBOUR_LIMIT / 2 ||
-               (lookup->answer.interface_id &&
-                world.peers[number].unreliable_at >= since - 3 * SECOND) ||
-               has_been(is_unusable, lookup, since - SECOND) ||
-               (call->request.options.Options.TimeoutMs - 1 < 20) ||
-               lookup->flags & (IBAT_REFRESH | IBAT_CHECK | IBAT_NO_WAIT);
+        return may_be_busy(call, lookup, since);
     default:
         return false;
     }

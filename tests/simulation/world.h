@@ -155,11 +155,11 @@ uint16_t lid_of_peer(int peer, int version, unsigned manager);
 
 void network_reset(void);
 /* Sends an ARP request. The stack takes the reply if it has an entry, and hooks hear it. */
-void network_ask(int peer);
-void peer_move(int peer, bool announces);
+void network_ask(int number);
+void peer_move(int number, bool announces);
 /* The stack drops its entry, perhaps with an answer that nobody has read. */
-void peer_lose_entry(int peer);
-void peer_set_dead(int peer, bool is_dead);
+void peer_lose_entry(int number);
+void peer_set_dead(int number, bool is_dead);
 
 struct neighbour_entry stack_entry(int peer);
 struct neighbour_table stack_table(void);
@@ -177,7 +177,7 @@ void driver_hear(int peer, int version);
 void driver_lose(int peer);
 void driver_report(uint32_t kind, uint32_t interface_id, const void *subject);
 /* Gives the changes that the process has yet to be given, and with take forgets them. */
-size_t driver_changes(const IBAT_CHANGE **changes, bool take);
+size_t driver_changes(const IBAT_CHANGE **given, bool take);
 uint64_t driver_topology_generation(void);
 void driver_lookup(IBAT_LOOKUP *lookup);
 void driver_get_path(IBAT_PATH_LOOKUP *lookup);
@@ -227,7 +227,7 @@ struct call *call_make(int first_peer, size_t count, IBAT_OPTIONS options);
 void call_cancel(struct call *call);
 void calls_cancel_all(void);
 void calls_check_deadlines(void);
-void subscribe(bool is_subscribed);
+void subscribe(bool wanted);
 void calls_notify(void);
 
 /* ---- promises.c: the manual's promises, held against the truth ---- */
@@ -244,7 +244,7 @@ void promises_on_packet(int peer);
 void promises_on_subscription(bool is_subscribed);
 void promises_on_notification(const struct change *change);
 /* The peer is no longer, or is again, as it was; is_shown says that the machine has seen that. */
-void promises_on_peer_change(int peer, bool is_shown);
+void promises_on_peer_change(int number, bool is_shown);
 void promises_forget_answers(void);
 /* After a long calm, and after a minute with no call. */
 void promises_check_subscribers(void);

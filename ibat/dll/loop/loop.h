@@ -30,7 +30,7 @@ void job_run(struct job *job, void (*on_ip_change)(void));
 /* ---- loop.c ---- */
 
 /* Takes the lock, and starts the loop if need be. Without a failure, loop_leave must follow. */
-IBAT_REASON loop_enter(struct resolver **resolver);
+IBAT_REASON loop_enter(struct resolver **entered);
 /* Steps the resolver, wakes the threads that it needs, and lets go of the lock. */
 void loop_leave(void);
 

@@ -39,8 +39,9 @@ static void wait_for(struct resolver *r, struct lookup *lookup, enum stage stage
 
 static void stop_soliciting(struct lookup *lookup)
 {
-    if (lookup->solicits)
-        lookup->solicits = lookup->hop->is_probing = false;
+    if (lookup->solicits && lookup->hop)
+        lookup->hop->is_probing = false;
+    lookup->solicits = false;
 }
 
 void lookup_end(struct resolver *r, struct lookup *lookup, IBAT_REASON reason)
