@@ -1,12 +1,7 @@
 /* config: the settings, which are part of the saved data. */
-#include "commands/config.h"
-
-#include <stddef.h>
-
 #include "commands/command.h"
 #include "system/device.h"
 #include "system/saved.h"
-#include "commands/service.h"
 
 #define TO_DEFAULT UINT32_MAX /* in a change */
 
@@ -37,36 +32,34 @@ static uint32_t *value_in(IBAT_SETTINGS *values, const struct setting *setting)
 
 static void parse_change(const char *name, const char *text, IBAT_SETTINGS *changes)
 {
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
+    FOR_EACH (s, settings, ARRAYSIZE(settings)) {
         uint64_t number = TO_DEFAULT;
 
         if (_stricmp(name, s->name) != 0 && strcmp(name, s->key) != 0)
             continue;
         if (_stricmp(text, "default") != 0 &&
             (!number_parse(text, s->most, &number) || number < s->least))
-            fail(EXIT_USAGE, "usage",
-                 "%s takes \"default\" or a number from %u to %u%s, not \"%s\"", s->name, s->least,
-                 s->most, s->unit, text);
+            fail_usage("%s takes \"default\" or a number from %u to %u%s, not \"%s\"", s->name,
+                       s->least, s->most, s->unit, text);
         *value_in(changes, s) = (uint32_t)number;
         return;
     }
-    fail(EXIT_USAGE, "usage", "\"%s\" is none of age-limit, deadline, sa-limit and confirm-limit",
-         name);
+    fail_usage("\"%s\" is none of age-limit, deadline, sa-limit and confirm-limit", name);
 }
 
 /* "NAME VALUE" or "NAME=VALUE". A setting that is not named stays 0. */
-static IBAT_SETTINGS parse_changes(const struct arguments *arguments)
+static IBAT_SETTINGS parse_changes(void)
 {
     IBAT_SETTINGS changes = {0};
 
-    for (int i = 0; i < arguments->count; i++) {
-        char *name = arguments->words[i];
+    for (int i = 0; i < arguments.count; i++) {
+        char *name = arguments.words[i];
         char *text = strchr(name, '=');
 
         if (text)
             *text++ = '\0';
-        else if (i + 1 < arguments->count)
-            text = arguments->words[++i];
+        else if (i + 1 < arguments.count)
+            text = arguments.words[++i];
         parse_change(name, text ? text : "", &changes);
     }
     return changes;
@@ -102,13 +95,21 @@ static IBAT_SETTINGS read_stored(void)
     return values;
 }
 
-static void remove_from_registry(IBAT_SETTINGS changes)
+static void apply(IBAT_SETTINGS changes)
 {
+    struct saved_data *saved = saved_begin();
     HKEY key = open_parameters(KEY_SET_VALUE);
 
+    FOR_EACH (s, settings, ARRAYSIZE(settings)) {
+        uint32_t value = *value_in(&changes, s);
+
+        if (value)
+            *value_in(&saved->settings, s) = value == TO_DEFAULT ? 0 : value;
+    }
+    saved_commit();
     if (!key)
         return;
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
+    FOR_EACH (s, settings, ARRAYSIZE(settings)) {
         LONG error = *value_in(&changes, s) ? RegDeleteValueW(key, s->registry_name) : NO_ERROR;
 
         if (error && error != ERROR_FILE_NOT_FOUND)
@@ -118,50 +119,30 @@ static void remove_from_registry(IBAT_SETTINGS changes)
     device_reload();
 }
 
-static void apply(IBAT_SETTINGS changes)
+/* Scripts know the column in which the values start, so the longest name does not move it. */
+void config_describe(IBAT_SETTINGS values)
 {
-    struct saved_data *saved = saved_begin();
-
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
-        uint32_t value = *value_in(&changes, s);
-
-        if (value)
-            *value_in(&saved->settings, s) = value == TO_DEFAULT ? 0 : value;
-    }
-    saved_commit();
-    remove_from_registry(changes);
-}
-
-static void describe(struct record *record, IBAT_SETTINGS values)
-{
-    for (const struct setting *s = settings; s < settings + ARRAYSIZE(settings); s++) {
+    FOR_EACH (s, settings, ARRAYSIZE(settings)) {
         uint32_t value = *value_in(&values, s) ? *value_in(&values, s) : s->standard;
 
-        record_number(record, s->key, s->name, value);
-        record_show_as(record, "%u%s", value, s->unit);
+        record_number(s->key, NULL, value);
+        if (!console_json)
+            console_line(stdout, "%-10s %u%s", text_of("%s:", s->name), value, s->unit);
     }
 }
 
-void config_describe(struct record *record)
+int command_config(void)
 {
-    describe(record, device_is_running() ? device_info()->Settings : saved_peek()->settings);
-}
+    IBAT_SETTINGS values;
 
-int command_config(const struct arguments *arguments)
-{
-    struct record *record = record_start();
-
-    if (arguments->count)
-        apply(parse_changes(arguments));
-    describe(record, device_is_running() ? device_info()->Settings : read_stored());
-    record_flag(record, "running", device_is_running() ? NULL : "running", device_is_running());
-    if (console_json)
-        record_print(record);
-    /* Scripts know the column in which the values start, so the longest name does not move it. */
-    for (size_t i = 0; !console_json && i < record->count; i++) {
-        if (record->fields[i].label)
-            console_line(stdout, "%-10s %s", text_of("%s:", record->fields[i].label),
-                         record->fields[i].shown);
-    }
+    if (arguments.count)
+        apply(parse_changes());
+    values = device_is_running() ? device_info()->Settings : read_stored();
+    record_open(NULL);
+    config_describe(values);
+    record_flag("running", NULL, device_is_running());
+    if (!console_json && !device_is_running())
+        console_line(stdout, "running:   no");
+    record_close();
     return 0;
 }

@@ -1,10 +1,8 @@
 /* load and listings: the fabric listings, each of which names the ports of one fabric. */
-#include "commands/listings.h"
-
 #include <stdlib.h>
 
 #include "base/declared.h"
-#include "files/file.h"
+#include "commands/command.h"
 #include "system/saved.h"
 
 struct listing {
@@ -12,15 +10,6 @@ struct listing {
     struct listed_port *ports;
     uint8_t mask;
 };
-
-uint8_t listings_mask(const struct arguments *arguments)
-{
-    uint8_t mask = (uint8_t)option_number(arguments, OPTION_MASK, 0, UINT8_MAX, OUTER_BYTES);
-
-    if (!guid_mask_is_valid(mask))
-        fail(EXIT_USAGE, "usage", "--mask picks six of a GUID's eight bytes, as 0xe7 does");
-    return mask;
-}
 
 static void add_port(void *context, const struct entry *entry)
 {
@@ -46,8 +35,9 @@ static void drop_repeats(const char *path, struct listing *listing)
         if (ports[i].guid != ports[kept - 1].guid)
             ports[kept++] = ports[i];
         else if (ports[i].lid != ports[kept - 1].lid)
-            fail(EXIT_REFUSED, "bad_file", "%s gives the port %s two LIDs, %d and %d", path,
-                 guid_text(ports[i].guid).text, swap16(ports[kept - 1].lid), swap16(ports[i].lid));
+            refuse("bad_file", "%s gives the port %s two LIDs, %d and %d", path,
+                   guid_text(ports[i].guid).text, swap16(ports[kept - 1].lid),
+                   swap16(ports[i].lid));
     }
     listing->count = kept;
 }
@@ -76,91 +66,74 @@ static size_t count_unnamed(struct listing *listing)
 }
 
 /* A stored listing that shares a port with the new one is of the same fabric, and goes. The new one
- * gets the lowest number that is then free. */
-static void store(const struct listing *listing, bool replaces_all, struct saved_data *saved)
+ * gets the lowest number that is then free. Returns how many ports went. */
+static size_t store(const struct listing *listing, struct saved_data *saved)
 {
-    static enum {
-        FREE,
-        REPLACED,
-        KEPT
-    } numbers[UINT16_MAX + 1];
-    struct listed_port *ports =
-        reallocate(NULL, saved->listed_count + listing->count, sizeof(*ports));
+    static bool is_replaced[UINT16_MAX + 1];
+    const struct saved_data former = *saved;
     uint32_t now = saved_now();
     uint16_t number = 1;
-    size_t count = 0;
 
-    for (size_t i = 0; i < listing->count; i++) {
-        const struct listed_port *stored = listed_with_guid(saved->file, listing->ports[i].guid);
+    FOR_EACH (port, listing->ports, listing->count) {
+        const struct listed_port *stored = listed_with_guid(saved->file, port->guid);
 
         if (stored)
-            numbers[stored->listing] = REPLACED;
+            is_replaced[stored->listing] = true;
     }
-    for (size_t i = 0; !replaces_all && i < saved->listed_count; i++) {
-        if (numbers[saved->listed[i].listing] == REPLACED)
+    saved->listed = NULL;
+    saved->listed_count = 0;
+    FOR_EACH (port, former.listed, former.listed_count) {
+        if (OPTION(REPLACE) || is_replaced[port->listing])
             continue;
-        numbers[saved->listed[i].listing] = KEPT;
-        ports[count++] = saved->listed[i];
+        if (port->listing == number)
+            number++;
+        APPEND(saved->listed, saved->listed_count) = *port;
     }
-    while (numbers[number] == KEPT)
-        number++;
-    for (size_t i = 0; i < listing->count; i++, count++) {
-        ports[count] = listing->ports[i];
-        ports[count].listing = number;
-        ports[count].loaded_at = now;
+    FOR_EACH (port, listing->ports, listing->count) {
+        port->listing = number;
+        port->loaded_at = now;
+        APPEND(saved->listed, saved->listed_count) = *port;
     }
-    qsort(ports, count, sizeof(*ports), compare_listed_guids);
-    saved->listed = ports;
-    saved->listed_count = count;
+    return former.listed_count + listing->count - saved->listed_count;
 }
 
-int listings_load(const char *path, struct reader *reader, uint8_t mask, bool replaces_all)
+int listings_load(const char *path, struct reader *reader, uint8_t mask)
 {
-    struct listing listing = {.mask = mask};
-    struct record *record = record_start();
-    struct saved_data *saved;
+    static struct listing listing;
     size_t replaced, unnamed;
 
+    listing.mask = mask;
     listing_read(reader, add_port, &listing);
     file_require_no_mistake(path, reader);
     drop_repeats(path, &listing);
-    saved = saved_begin();
-    store(&listing, replaces_all, saved);
+    replaced = store(&listing, saved_begin());
     saved_commit();
-    replaced = saved->file->listed_count + listing.count - saved->listed_count;
     unnamed = count_unnamed(&listing);
-    free(listing.ports);
-    record_number(record, "loaded", NULL, listing.count);
-    record_number(record, "replaced", NULL, replaced);
-    record_number(record, "listed", NULL, saved->listed_count);
-    record_number(record, "unnamed", NULL, unnamed);
-    return record_done(record, "Loaded %zu port%s%s.%s", listing.count, plural(listing.count),
+    record_open(NULL);
+    record_number("loaded", NULL, listing.count);
+    record_number("replaced", NULL, replaced);
+    record_number("listed", NULL, saved_get()->listed_count);
+    record_number("unnamed", NULL, unnamed);
+    return record_done("Loaded %zu port%s%s.%s", listing.count, plural(listing.count),
                        replaced ? text_of(" in place of %zu", replaced) : "",
                        unnamed ? text_of(" %zu cannot be told by MAC.", unnamed) : "");
 }
 
-static void describe_port(struct record *record, const void *rows, size_t index)
+int command_listings(void)
 {
-    const struct listed_port *port = (const struct listed_port *)rows + index;
+    const struct saved_data *saved = saved_get();
 
-    record_number(record, "listing", "LISTING", port->listing);
-    record_guid(record, "port_guid", "GUID", port->guid);
-    record_guid(record, "ca_guid", "CA", port->ca_guid);
-    record_number(record, "port", "PORT", port->port_number);
-    record_null_if(record, !port->port_number);
-    record_number(record, "lid", "LID", swap16(port->lid));
-    record_null_if(record, !port->lid);
-    record_text(record, "mac", "MAC", mac_text(port->mac).text);
-    record_null_if(record, bytes_are_zero(port->mac, IBAT_MAC_LEN));
-}
-
-int command_listings(const struct arguments *arguments)
-{
-    size_t count = saved_get()->listed_count;
-    struct listed_port *ports = saved_by_listing();
-
-    (void)arguments;
-    record_print_table(NULL, ports, count, describe_port);
-    free(ports);
+    record_open_array(NULL);
+    FOR_EACH (port, saved->listed, saved->listed_count) {
+        record_open(NULL);
+        record_number("listing", "LISTING", port->listing);
+        record_guid("port_guid", "GUID", port->guid);
+        record_guid("ca_guid", "CA", port->ca_guid);
+        record_nonzero("port", "PORT", port->port_number);
+        record_nonzero("lid", "LID", swap16(port->lid));
+        record_mac("mac", "MAC", port->mac);
+        record_close();
+    }
+    record_close();
     return 0;
 }

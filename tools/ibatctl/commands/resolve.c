@@ -1,97 +1,106 @@
 /* resolve: one destination, or every host of a list at once. */
-#include "system/batch.h"
-#include "system/health.h"
-#include "system/lookup.h"
+#include "commands/command.h"
 
-struct host_list {
-    struct hosts hosts;
-    struct query *queries;
+enum {
+    MOST_TRIES = 100
 };
 
-static void describe_host(struct record *record, const void *rows, size_t index)
+struct lookup resolve_prepare(const char *source)
 {
-    const struct host_list *list = rows;
-    const struct query *query = &list->queries[index];
+    IBAT_OPTIONS options = {
+        .Size = sizeof(options),
+        .Flags = (OPTION(NO_PATH) ? 0 : IBAT_WANT_PATH) | (OPTION(REFRESH) ? IBAT_REFRESH : 0) |
+                 (OPTION(TCLASS) ? IBAT_SET_TRAFFIC_CLASS : 0),
+        .TimeoutMs = (UINT32)option_number(OPTION_TIMEOUT, 1, IBAT_MAX_DEADLINE_MS, 0),
+        .Tries = (UINT32)option_number(OPTION_TRIES, 1, MOST_TRIES, 0),
+        .GidType = option_gid_type(IBAT_GID_ANY),
+        .TrafficClass = (UINT8)option_number(OPTION_TCLASS, 0, UINT8_MAX, 0)};
+
+    return (struct lookup){options, source ? names_require(source) : (struct host){0}};
+}
+
+IBAT_RESULT resolve_one(IBAT_TRACE *trace)
+{
+    struct lookup lookup = resolve_prepare(arguments.count == 2 ? arguments.words[0] : NULL);
+    struct host destination = names_require(arguments.words[arguments.count - 1]);
+    struct query query = {.peer = lookup_choose(&lookup, &destination)};
+
+    lookup.options.Trace = trace;
+    lookup_run(&query, &lookup.options);
+    if (query.result.Status != IBAT_E_NOT_RDMA && query.result.Status != IBAT_E_NO_ROUTE)
+        health_require_back_end();
+    return query.result;
+}
+
+static void describe_host(const struct host *host, const struct query *query)
+{
     const IBAT_RESULT *result = &query->result;
-    bool known = list->hosts.list[index].count;
-    char sentence[IBAT_MAX_SENTENCE];
 
-    record_text(record, "host", "HOST", list->hosts.list[index].name);
-    if (console_json && known) {
-        lookup_describe(record, result);
-    } else if (console_json) {
-        record_text(record, "error", NULL, "unknown_host");
-        record_text(record, "message", NULL, UNKNOWN_NAME);
-    } else {
-        record_text(record, NULL, "ADDRESS", sockaddr_text(&query->peer.Destination).text);
-        record_null_if(record, !known);
-        record_text(record, NULL, "STATE", FAILED(result->Status) ? "FAILED" : "ok");
-        record_text(record, NULL, "DGID OR CAUSE", gid_text(&result->DestinationGid).text);
-        if (FAILED(result->Status))
-            record_show_as(record, "%s",
-                           known ? IbatDescribe(result->Status, result, sentence, sizeof(sentence))
-                                 : UNKNOWN_NAME);
+    record_text("host", "HOST", host->name);
+    if (console_json && host->count) {
+        answer_describe(result);
+        return;
     }
+    record_text("error", NULL, "unknown_host");
+    record_text("message", NULL, UNKNOWN_NAME);
+    record_text(NULL, "ADDRESS", host->count ? sockaddr_text(&query->peer.Destination).text : NULL);
+    record_text(NULL, "STATE", FAILED(result->Status) ? "FAILED" : "ok");
+    record_text(NULL, "DGID OR CAUSE", gid_text(&result->DestinationGid).text);
+    if (FAILED(result->Status))
+        record_show_as("%s", host->count ? finding_of_failure(result, NULL).message : UNKNOWN_NAME);
 }
 
-static void print_hosts(const struct host_list *list, size_t failed)
+static int resolve_list(const char *path)
 {
-    size_t count = list->hosts.count;
-    struct record *record;
-
-    json_open(NULL, '{');
-    record_print_table("hosts", list, count, describe_host);
-    record = record_start();
-    record_number(record, "resolved", NULL, count - failed);
-    record_number(record, "failed", NULL, failed);
-    json_fields(record);
-    json_close('}');
-    if (!console_json)
-        console_line(stdout, "%zu of %zu resolved, %zu failed.", count - failed, count, failed);
-}
-
-static int resolve_list(const struct arguments *arguments, const char *path)
-{
-    struct host_list list;
-    struct lookup lookup;
+    struct lookup lookup = resolve_prepare(arguments.count ? arguments.words[0] : NULL);
+    static struct query *queries;
+    struct hosts hosts;
     size_t failed = 0;
 
-    if (arguments->count > 1)
-        fail(EXIT_USAGE, "usage", "with --file, resolve takes a SOURCE at most");
-    lookup_prepare(&lookup, arguments, arguments->count ? arguments->words[0] : NULL);
     health_require_back_end();
-    list.hosts = names_read_list(path);
-    list.queries = reallocate(NULL, list.hosts.count, sizeof(*list.queries));
-    for (size_t i = 0; i < list.hosts.count; i++)
-        list.queries[i] = (struct query){.peer = lookup_choose(&lookup, &list.hosts.list[i]),
-                                         .is_due = list.hosts.list[i].count,
-                                         .result.Status = E_FAIL};
-    batch_resolve(list.queries, list.hosts.count, &lookup.options, false);
-    for (size_t i = 0; i < list.hosts.count; i++)
-        failed += FAILED(list.queries[i].result.Status);
-    print_hosts(&list, failed);
+    hosts = names_read_list(path);
+    queries = reallocate(NULL, hosts.count, sizeof(*queries));
+    for (size_t i = 0; i < hosts.count; i++) {
+        queries[i] = (struct query){lookup_choose(&lookup, &hosts.list[i]), {.Status = E_FAIL}};
+        lookup_add(&queries[i]);
+    }
+    lookup_run_all(&lookup.options, false);
+    record_open(NULL);
+    record_open_array("hosts");
+    for (size_t i = 0; i < hosts.count; i++) {
+        failed += FAILED(queries[i].result.Status);
+        record_open(NULL);
+        describe_host(&hosts.list[i], &queries[i]);
+        record_close();
+    }
+    record_close();
+    record_number("resolved", NULL, hosts.count - failed);
+    record_number("failed", NULL, failed);
+    record_close();
+    if (!console_json)
+        console_line(stdout, "%zu of %zu resolved, %zu failed.", hosts.count - failed, hosts.count,
+                     failed);
     return failed ? EXIT_REFUSED : 0;
 }
 
-int command_resolve(const struct arguments *arguments)
+int command_resolve(void)
 {
-    struct record *record = record_start();
-    char sentence[IBAT_MAX_SENTENCE];
     IBAT_RESULT result;
 
-    if (arguments->options[OPTION_FILE])
-        return resolve_list(arguments, arguments->options[OPTION_FILE]);
-    if (!arguments->count)
-        fail(EXIT_USAGE, "usage", "resolve takes [SOURCE] DESTINATION, or [SOURCE] --file FILE");
-    lookup_run(arguments, NULL, &result);
-    lookup_describe(record, &result);
+    if (OPTION(FILE) ? arguments.count > 1 : !arguments.count)
+        fail_usage("resolve takes [SOURCE] DESTINATION, or [SOURCE] --file FILE");
+    if (OPTION(FILE))
+        return resolve_list(OPTION(FILE));
+    result = resolve_one(NULL);
     if (console_json || SUCCEEDED(result.Status)) {
-        record_print(record);
+        record_open(NULL);
+        answer_describe(&result);
+        record_close();
     } else {
-        console_line(stderr, "ibatctl: %s (0x%08lX)",
-                     IbatDescribe(result.Status, &result, sentence, sizeof(sentence)),
-                     (unsigned long)result.Status);
-        console_line(stderr, "%s", reason_cure(result.Reason));
+        struct finding failure = finding_of_failure(&result, NULL);
+
+        console_line(stderr, "ibatctl: %s (0x%08lX)", failure.message, result.Status);
+        console_line(stderr, "%s", failure.cure);
     }
     return FAILED(result.Status) ? EXIT_REFUSED : 0;
 }

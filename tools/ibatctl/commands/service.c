@@ -1,10 +1,9 @@
 /* install and uninstall: the driver's file, its service and its event-log source. */
-#include "commands/service.h"
+#include "commands/command.h"
 
 #include <sddl.h>
 #include <stdlib.h>
 
-#include "commands/command.h"
 #include "system/device.h"
 
 #ifndef ERROR_INVALID_IMAGE_HASH /* mingw-w64 lacks it */
@@ -33,16 +32,6 @@ struct installation {
     UINT32 old_version;                  /* of the running driver's ioctls; 0 if it answers none */
     bool was_running, has_old_file, has_new_file;
 };
-
-bool service_is_installed(void)
-{
-    HKEY key;
-    LONG error = RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY, 0, KEY_QUERY_VALUE, &key);
-
-    if (!error)
-        RegCloseKey(key);
-    return error != ERROR_FILE_NOT_FOUND;
-}
 
 static SC_HANDLE open_manager(void)
 {
@@ -78,13 +67,13 @@ static DWORD state_of(SC_HANDLE service)
 }
 
 /* The one that is named, or else the one beside this program. The caller frees the path. */
-static wchar_t *find_driver(const struct arguments *arguments)
+static wchar_t *find_driver(void)
 {
     wchar_t *path;
     DWORD length;
 
-    if (arguments->count)
-        return wide_from_utf8(arguments->words[0]);
+    if (arguments.count)
+        return wide_from_utf8(arguments.words[0]);
     path = reallocate(NULL, PATH_ROOM + ARRAYSIZE(L"ibat.sys"), sizeof(*path));
     length = GetModuleFileNameW(NULL, path, PATH_ROOM);
     if (!length || length == PATH_ROOM)
@@ -427,8 +416,7 @@ static void install(struct installation *it, const wchar_t *driver)
     DWORD error = error_unless(CopyFileW(driver, it->new_file, FALSE));
 
     if (error)
-        fail_system(error, "copy %s to the drivers folder",
-                    utf8_from_wide(driver, wcslen(driver), NULL));
+        fail_system(error, "copy %s to the drivers folder", utf8_from_wide(driver));
     /* A copy from read-only media could be neither replaced nor deleted. */
     SetFileAttributesW(it->new_file, FILE_ATTRIBUTE_NORMAL);
     if (it->was_running)
@@ -442,14 +430,13 @@ static void install(struct installation *it, const wchar_t *driver)
     discard(it->old_file);
 }
 
-int command_install(const struct arguments *arguments)
+int command_install(void)
 {
     struct installation it = {.manager = open_manager(),
                               .file = system_file(DRIVER_FILE),
                               .new_file = system_file(DRIVER_FILE L".new"),
                               .old_file = system_file(DRIVER_FILE L".old")};
-    wchar_t *driver = find_driver(arguments);
-    struct record *record = record_start();
+    wchar_t *driver = find_driver();
     bool is_new, changes;
 
     it.service = open_service(it.manager);
@@ -466,25 +453,24 @@ int command_install(const struct arguments *arguments)
     free(driver);
     CloseServiceHandle(it.service);
     CloseServiceHandle(it.manager);
-    record_flag(record, "changed", NULL, changes);
-    record_flag(record, "upgraded", NULL, is_new && it.was_running);
+    record_open(NULL);
+    record_flag("changed", NULL, changes);
+    record_flag("upgraded", NULL, is_new && it.was_running);
     if (!is_new)
-        return record_done(record, "This ibat.sys is already installed and running.%s",
+        return record_done("This ibat.sys is already installed and running.%s",
                            changes ? " It will now start at every boot." : "");
-    return record_done(
-        record, it.was_running ? "Upgraded ibat.sys, and kept its settings and all that is saved."
-                               : "Installed and started ibat.sys. It will start at every boot.");
+    return record_done(it.was_running
+                           ? "Upgraded ibat.sys, and kept its settings and all that is saved."
+                           : "Installed and started ibat.sys. It will start at every boot.");
 }
 
-int command_uninstall(const struct arguments *arguments)
+int command_uninstall(void)
 {
     SC_HANDLE manager = open_manager();
     SC_HANDLE service = open_service(manager);
-    struct record *record = record_start();
     bool unloaded, file_removed;
     DWORD error;
 
-    (void)arguments;
     if (!service)
         fail(EXIT_NO_DRIVER, "no_driver", "ibat.sys is not installed");
     release_adapters(running_version());
@@ -497,9 +483,10 @@ int command_uninstall(const struct arguments *arguments)
     /* Not deleted at the next boot instead: by then a new installation may own the file. */
     error = move(system_file(DRIVER_FILE), NULL);
     file_removed = !error || error == ERROR_FILE_NOT_FOUND;
-    record_flag(record, "file_removed", NULL, file_removed);
-    record_flag(record, "unloaded", NULL, unloaded);
-    return record_done(record, "%s%s",
+    record_open(NULL);
+    record_flag("file_removed", NULL, file_removed);
+    record_flag("unloaded", NULL, unloaded);
+    return record_done("%s%s",
                        unloaded
                            ? "Stopped and removed ibat.sys."
                            : "Removed the service, but open handles keep ibat.sys loaded until "

@@ -1,11 +1,7 @@
 /* watch: one line for each change, as it happens. */
 #include "commands/command.h"
-#include "system/health.h"
 
-struct watch {
-    uint64_t left; /* changes still to print */
-    HANDLE finished;
-};
+static uint64_t left; /* changes still to print */
 
 static const struct {
     const char *name;
@@ -90,62 +86,57 @@ static void print_difference(const IBAT_DIFFERENCE *difference)
     bool has_gid = kind == IBAT_CHANGE_ENDPOINT || kind == IBAT_CHANGE_PATH;
     struct notation subject = has_ip ? ip_text(&change->Subject.Ip) : gid_text(&change->Subject);
     struct notation now = time_text();
-    struct record *record = record_start();
     const struct adapter *adapter;
 
     if (kind == IBAT_CHANGE_INTERFACE)
         machine_forget_adapters();
     adapter = machine_adapter_with_luid(change->Luid);
-    record_text(record, "time", NULL, now.text);
-    record_text(record, "change", NULL, kinds[kind].name);
-    record_text(record, "interface", NULL, adapter ? adapter->name : NULL);
-    record_text(record, "address", NULL, has_ip ? subject.text : NULL);
-    record_text(record, "gid", NULL, has_gid ? subject.text : NULL);
-    record_text(record, "what", NULL, aspects[aspect].name);
-    record_text(record, "from", NULL, *from.text ? from.text : NULL);
-    record_text(record, "to", NULL, *to.text ? to.text : NULL);
+    record_open(NULL);
+    record_text("time", NULL, now.text);
+    record_text("change", NULL, kinds[kind].name);
+    record_text("interface", NULL, adapter ? adapter->name : NULL);
+    record_text("address", NULL, has_ip ? subject.text : NULL);
+    record_text("gid", NULL, has_gid ? subject.text : NULL);
+    record_text("what", NULL, aspects[aspect].name);
+    record_text("from", NULL, *from.text ? from.text : NULL);
+    record_text("to", NULL, *to.text ? to.text : NULL);
+    record_close();
     if (aspect)
         put_in_words(aspect, from.text, to.text, words, sizeof(words));
-    if (console_json)
-        record_print(record);
-    else
+    if (!console_json)
         console_line(stdout, "%s  %-10s  %-8s  %s%s%s", now.text, kinds[kind].name,
                      adapter ? adapter->name : "-", has_ip || has_gid ? subject.text : "",
                      has_ip || has_gid ? " " : "", aspect ? words : kinds[kind].text);
 }
 
-static void CALLBACK on_change(void *context, const IBAT_DIFFERENCE *difference)
+static void CALLBACK on_change(void *finished, const IBAT_DIFFERENCE *difference)
 {
-    struct watch *watch = context;
-
-    if (!watch->left)
+    if (!left)
         return;
     print_difference(difference);
     /* A reader that has gone away ends the watch too. */
-    watch->left = fflush(stdout) == 0 ? watch->left - 1 : 0;
-    if (!watch->left)
-        SetEvent(watch->finished);
+    left = fflush(stdout) == 0 ? left - 1 : 0;
+    if (!left)
+        SetEvent(finished);
 }
 
-int command_watch(const struct arguments *arguments)
+int command_watch(void)
 {
-    struct watch watch = {.left =
-                              option_number(arguments, OPTION_COUNT, 1, UINT32_MAX, UINT64_MAX)};
+    HANDLE finished = CreateEventW(NULL, TRUE, FALSE, NULL);
     char sentence[IBAT_MAX_SENTENCE];
     IBAT_TICKET ticket;
     HRESULT status;
 
-    health_require_back_end();
-    watch.finished = CreateEventW(NULL, TRUE, FALSE, NULL);
-    if (!watch.finished)
+    if (!finished)
         fail_system(GetLastError(), "create an event");
-    status = IbatSubscribeEx(on_change, &watch, &ticket);
+    left = option_number(OPTION_COUNT, 1, UINT32_MAX, UINT64_MAX);
+    health_require_back_end();
+    status = IbatSubscribeEx(on_change, finished, &ticket);
     if (FAILED(status))
-        fail(EXIT_REFUSED, "system", "%s", IbatDescribe(status, NULL, sentence, sizeof(sentence)));
+        refuse("system", "%s", IbatDescribe(status, NULL, sentence, sizeof(sentence)));
     fputs("Watching for changes. Ctrl-C stops.\n", stderr);
     fflush(stderr);
-    WaitForSingleObject(watch.finished, INFINITE);
+    WaitForSingleObject(finished, INFINITE);
     IbatUnsubscribe(ticket);
-    CloseHandle(watch.finished);
     return 0;
 }

@@ -23,7 +23,7 @@ static HANDLE open_file(const char *path)
     error = GetLastError();
     free(wide);
     if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_DIRECTORY)
-        fail(EXIT_REFUSED, "bad_file", "%s is a folder", path);
+        refuse("bad_file", "%s is a folder", path);
     if (file == INVALID_HANDLE_VALUE)
         fail_system(error, "open %s", path);
     return file;
@@ -47,7 +47,7 @@ char *file_read_bytes(HANDLE file, const char *path, size_t *size)
             fail_system(GetLastError(), "read %s", path);
         *size += got;
         if (*size > MOST_MIB << 20)
-            fail(EXIT_REFUSED, "too_many", "%s is larger than %d MiB", path, MOST_MIB);
+            refuse("too_many", "%s is larger than %d MiB", path, MOST_MIB);
     } while (got);
     CloseHandle(file);
     return bytes;
@@ -57,16 +57,18 @@ static char *read_utf8(const char *path, size_t *size)
 {
     char *bytes = file_read_bytes(open_file(path), path, size);
     bool big_endian = *size >= 2 && memcmp(bytes, "\xfe\xff", 2) == 0;
+    int units = (int)(*size / 2);
     char *text;
 
     if (!big_endian && (*size < 2 || memcmp(bytes, "\xff\xfe", 2) != 0))
         return bytes;
     if (*size % 2)
-        fail(EXIT_REFUSED, "bad_file",
-             "%s starts as UTF-16 but has an odd length; save all of it in one encoding", path);
+        refuse("bad_file",
+               "%s starts as UTF-16 but has an odd length; save all of it in one encoding", path);
     if (big_endian)
         _swab(bytes, bytes, (int)*size);
-    text = utf8_from_wide((const wchar_t *)bytes, *size / 2, size);
+    text = reallocate(NULL, units, 3);
+    *size = WideCharToMultiByte(CP_UTF8, 0, (wchar_t *)bytes, units, text, 3 * units, NULL, NULL);
     free(bytes);
     return text;
 }
@@ -85,8 +87,8 @@ struct reader file_read_text(const char *path, size_t most_entries)
 void file_require_no_mistake(const char *path, const struct reader *reader)
 {
     if (reader->error[0])
-        fail(EXIT_REFUSED, reader->count > reader->most ? "too_many" : "bad_file",
-             "%s, line %u: %s", path, reader->line, reader->error);
+        refuse(reader->count > reader->most ? "too_many" : "bad_file", "%s, line %u: %s", path,
+               reader->line, reader->error);
     if (reader->warning)
         warn("%s %s", path, reader->warning);
 }

@@ -29,11 +29,6 @@ void console_start(void)
     _setmode(_fileno(stderr), _O_BINARY);
 }
 
-static bool is_terminal(FILE *stream)
-{
-    return stream == stdout ? stdout_is_terminal : stderr_is_terminal;
-}
-
 /* No byte gives more than one unit, so up to a line always fits. */
 static int widen(const char *text, size_t size, wchar_t wide[CONSOLE_MAX_LINE])
 {
@@ -52,7 +47,7 @@ static void write_wide(FILE *stream, const wchar_t *text, int length)
     static char bytes[CONSOLE_MAX_LINE * 8];
     DWORD written;
 
-    if (is_terminal(stream)) {
+    if (stream == stdout ? stdout_is_terminal : stderr_is_terminal) {
         fflush(stream);
         WriteConsoleW(handle_of(stream), text, length, &written, NULL);
         return;
@@ -67,11 +62,8 @@ void console_line(FILE *stream, const char *format, ...)
     wchar_t wide[CONSOLE_MAX_LINE];
     wchar_t safe[CONSOLE_MAX_LINE * 6];
     int used = 0;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT(text, format);
     for (int i = 0, length = widen(text, strlen(text), wide); i < length; i++) {
         if (is_control(wide[i]))
             used += swprintf(safe + used, 7, wide[i] > 0xff ? L"\\u%04x" : L"\\x%02x", wide[i]);
@@ -127,11 +119,8 @@ void console_json_string(const char *text)
 void warn(const char *format, ...)
 {
     char message[CONSOLE_MAX_LINE];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
+    FORMAT(message, format);
     console_line(stderr, "ibatctl: warning: %s", message);
     if (console_json)
         APPEND(warnings, warning_count) = text_of("%s", message);
@@ -164,11 +153,8 @@ struct notation time_text(void)
 void fail(enum exit_code code, const char *error, const char *format, ...)
 {
     char message[CONSOLE_MAX_LINE];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
+    FORMAT(message, format);
     if (console_json) {
         printf("{\"error\": \"%s\", \"message\": ", error);
         console_json_string(message);
@@ -189,21 +175,19 @@ const char *system_words(DWORD error)
 
     while (length && wide[length - 1] <= L' ')
         length--;
-    return text_of("%s (error %lu)", utf8_from_wide(wide, length, NULL), error);
+    wide[length] = L'\0';
+    return text_of("%s (error %lu)", utf8_from_wide(wide), error);
 }
 
 void fail_system(DWORD error, const char *action, ...)
 {
     char what[CONSOLE_MAX_LINE];
-    va_list arguments;
 
-    va_start(arguments, action);
-    vsnprintf(what, sizeof(what), action, arguments);
-    va_end(arguments);
+    FORMAT(what, action);
     if (error == ERROR_ACCESS_DENIED)
-        fail(EXIT_REFUSED, "access_denied",
-             "cannot %s: access is denied; try a prompt that runs as administrator", what);
-    fail(EXIT_REFUSED, "system", "cannot %s: %s", what, system_words(error));
+        refuse("access_denied",
+               "cannot %s: access is denied; try a prompt that runs as administrator", what);
+    refuse("system", "cannot %s: %s", what, system_words(error));
 }
 
 /* GCC's analyser takes a second realloc of NULL for a second free. */
@@ -213,7 +197,7 @@ void *reallocate(void *memory, size_t count, size_t size)
 {
     memory = count < SIZE_MAX / size ? realloc(memory, count * size + 1) : NULL;
     if (!memory)
-        fail(EXIT_REFUSED, "no_memory", "out of memory");
+        refuse("no_memory", "out of memory");
     return memory;
 }
 #pragma GCC diagnostic pop
@@ -226,11 +210,8 @@ void *make_room(void *array, size_t count, size_t size)
 char *text_of(const char *format, ...)
 {
     char text[CONSOLE_MAX_LINE];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT(text, format);
     return memcpy(reallocate(NULL, strlen(text) + 1, 1), text, strlen(text) + 1);
 }
 
@@ -240,8 +221,7 @@ wchar_t *system_file(const wchar_t *below_system_directory)
 
     if (!GetSystemDirectoryW(folder, MAX_PATH))
         fail_system(GetLastError(), "find the system folder");
-    return wide_from_utf8(
-        text_of("%s%ls", utf8_from_wide(folder, wcslen(folder), NULL), below_system_directory));
+    return wide_from_utf8(text_of("%s%ls", utf8_from_wide(folder), below_system_directory));
 }
 
 wchar_t *wide_from_utf8(const char *text)
@@ -253,14 +233,11 @@ wchar_t *wide_from_utf8(const char *text)
     return wide;
 }
 
-char *utf8_from_wide(const wchar_t *text, size_t length, size_t *size)
+char *utf8_from_wide(const wchar_t *text)
 {
-    int needed = WideCharToMultiByte(CP_UTF8, 0, text, (int)length, NULL, 0, NULL, NULL);
-    char *bytes = reallocate(NULL, (size_t)needed + 1, 1);
+    size_t size = 3 * wcslen(text) + 1;
+    char *bytes = reallocate(NULL, size, 1);
 
-    WideCharToMultiByte(CP_UTF8, 0, text, (int)length, bytes, needed, NULL, NULL);
-    bytes[needed] = '\0';
-    if (size)
-        *size = needed;
+    WideCharToMultiByte(CP_UTF8, 0, text, -1, bytes, (int)size, NULL, NULL);
     return bytes;
 }

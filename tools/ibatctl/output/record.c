@@ -1,204 +1,25 @@
 #include "output/record.h"
 
-#include <assert.h>
+#include <stdlib.h>
 
-static unsigned json_depth;
-static bool json_needs_comma;
+enum {
+    MOST_DEPTH = 8,
+    MOST_COLUMNS = 32
+};
 
-struct record *record_start(void)
-{
-    static struct record record;
+static char closers[MOST_DEPTH]; /* of what is open */
+static size_t depth;
+static bool needs_comma;
 
-    record.count = 0;
-    return &record;
-}
+/* The labelled fields that have yet to be printed, row after row. */
+static struct cell {
+    const char *label;
+    char *text;
+} * cells;
+static size_t cell_count, row_count;
+static struct cell *latest; /* NULL if the latest field is unknown, or is no cell */
 
-static void add(struct record *record, const char *key, const char *label, const char *value,
-                bool quoted)
-{
-    struct field *field = &record->fields[record->count++];
-
-    assert(record->count <= RECORD_MAX_FIELDS);
-    field->key = key;
-    field->label = label;
-    field->quoted = quoted;
-    snprintf(field->value, sizeof(field->value), "%s", value);
-    snprintf(field->shown, sizeof(field->shown), "%s", value);
-}
-
-void record_text(struct record *record, const char *key, const char *label, const char *text)
-{
-    add(record, key, label, text ? text : "", true);
-    record_null_if(record, !text);
-}
-
-void record_number(struct record *record, const char *key, const char *label, uint64_t number)
-{
-    char digits[24];
-
-    snprintf(digits, sizeof(digits), "%llu", number);
-    add(record, key, label, digits, false);
-}
-
-void record_tenths(struct record *record, const char *key, const char *label, unsigned tenths)
-{
-    char digits[24];
-
-    snprintf(digits, sizeof(digits), tenths % 10 ? "%u.%u" : "%u", tenths / 10, tenths % 10);
-    add(record, key, label, digits, false);
-}
-
-void record_flag(struct record *record, const char *key, const char *label, bool flag)
-{
-    add(record, key, label, flag ? "true" : "false", false);
-    record_show_as(record, "%s", flag ? "yes" : "no");
-}
-
-void record_pkey(struct record *record, const char *label, uint16_t pkey)
-{
-    record_number(record, "pkey", label, swap16(pkey));
-    record_show_as(record, "0x%04x", swap16(pkey));
-    record_null_if(record, !pkey);
-}
-
-const char *hardware_guid_text(uint64_t guid)
-{
-    return guid && !IBAT_ID_IS_MADE_UP(guid) ? text_of("%s", guid_text(guid).text) : NULL;
-}
-
-void record_guid(struct record *record, const char *key, const char *label, uint64_t guid)
-{
-    record_text(record, key, label, hardware_guid_text(guid));
-}
-
-void record_index(struct record *record, const char *key, const char *label, uint16_t index)
-{
-    record_number(record, key, label, index);
-    record_null_if(record, index == IBAT_NO_INDEX);
-}
-
-void record_vlan(struct record *record, const char *label, uint16_t vlan)
-{
-    record_number(record, "vlan", label, vlan);
-    record_null_if(record, vlan == IBAT_UNTAGGED);
-}
-
-void record_show_as(struct record *record, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(record->fields[record->count - 1].shown, RECORD_MAX_TEXT, format, arguments);
-    va_end(arguments);
-}
-
-void record_null_if(struct record *record, bool condition)
-{
-    struct field *field = &record->fields[record->count - 1];
-
-    if (!condition)
-        return;
-    field->quoted = false;
-    strcpy(field->value, "null");
-    strcpy(field->shown, "-");
-}
-
-static void json_member(const char *key)
-{
-    if (json_needs_comma)
-        fputs(", ", stdout);
-    if (key)
-        printf("\"%s\": ", key);
-    json_needs_comma = true;
-}
-
-void json_open(const char *key, char bracket)
-{
-    if (!console_json)
-        return;
-    json_member(key);
-    putchar(bracket);
-    json_depth++;
-    json_needs_comma = key && strcmp(key, "warnings") == 0 && console_json_warnings("", "");
-}
-
-void json_fields(const struct record *record)
-{
-    for (size_t i = 0; console_json && i < record->count; i++) {
-        const struct field *field = &record->fields[i];
-
-        if (!field->key)
-            continue;
-        json_member(field->key);
-        if (field->quoted)
-            console_json_string(field->value);
-        else
-            fputs(field->value, stdout);
-    }
-}
-
-void json_text(const char *key, const char *text)
-{
-    if (!console_json)
-        return;
-    json_member(key);
-    console_json_string(text);
-}
-
-void json_close(char bracket)
-{
-    if (!console_json)
-        return;
-    if (json_depth == 1 && bracket == '}')
-        console_json_warnings(json_needs_comma ? ", \"warnings\": [" : "\"warnings\": [", "]");
-    putchar(bracket);
-    json_needs_comma = --json_depth > 0;
-    if (!json_depth)
-        putchar('\n');
-}
-
-void json_object(const char *key, const struct record *record)
-{
-    json_open(key, '{');
-    json_fields(record);
-    json_close('}');
-}
-
-void record_print(const struct record *record)
-{
-    size_t width = 0;
-
-    json_object(NULL, record);
-    if (console_json)
-        return;
-    for (size_t i = 0; i < record->count; i++) {
-        if (record->fields[i].label)
-            width = max(width, strlen(record->fields[i].label));
-    }
-    for (size_t i = 0; i < record->count; i++) {
-        const struct field *field = &record->fields[i];
-
-        if (field->label)
-            console_line(stdout, "%s:%*s %s", field->label, (int)(width - strlen(field->label)), "",
-                         field->shown);
-    }
-}
-
-int record_done(struct record *record, const char *format, ...)
-{
-    char sentence[RECORD_MAX_TEXT];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof(sentence), format, arguments);
-    va_end(arguments);
-    record_text(record, "message", NULL, sentence);
-    if (console_json)
-        record_print(record);
-    else
-        console_line(stdout, "%s", sentence);
-    return 0;
-}
+/* ---- Text ---- */
 
 static size_t count_characters(const char *text)
 {
@@ -209,61 +30,217 @@ static size_t count_characters(const char *text)
     return count;
 }
 
-static void widen_columns(const struct record *record, size_t *widths)
+static void print_lines(void)
 {
-    for (size_t i = 0; i < record->count; i++) {
-        const struct field *field = &record->fields[i];
+    size_t width = 0;
 
-        if (field->label)
-            widths[i] = max(widths[i], max(strlen(field->label), count_characters(field->shown)));
-    }
+    FOR_EACH (cell, cells, cell_count)
+        width = max(width, strlen(cell->label));
+    FOR_EACH (cell, cells, cell_count)
+        console_line(stdout, "%-*s %s", (int)width + 1, text_of("%s:", cell->label), cell->text);
 }
 
-static void print_row(const struct record *record, const size_t *widths, bool heading)
+static void print_row(const struct cell *row, const size_t *widths, size_t columns, bool is_heading)
 {
     char line[CONSOLE_MAX_LINE] = "";
     size_t padding = 0;
 
-    for (size_t i = 0; i < record->count; i++) {
-        const char *cell = heading ? record->fields[i].label : record->fields[i].shown;
+    for (size_t i = 0; i < columns; i++) {
+        const char *text = is_heading ? row[i].label : row[i].text;
         size_t used = strlen(line);
 
-        if (!record->fields[i].label || !*cell)
-            continue;
-        snprintf(line + used, sizeof(line) - used, "%*s%s", (int)padding, "", cell);
-        padding = widths[i] - count_characters(cell) + 2;
+        snprintf(line + used, sizeof(line) - used, "%*s%s", (int)padding, "", text);
+        padding = widths[i] - count_characters(text) + 2;
     }
     console_line(stdout, "%s", line);
 }
 
-static const struct record *row_at(const void *rows, size_t index, record_describer *describe)
+static void print_table(size_t columns)
 {
-    struct record *record = record_start();
+    size_t widths[MOST_COLUMNS] = {0};
 
-    describe(record, rows, index);
-    return record;
+    for (size_t i = 0; i < cell_count; i++)
+        widths[i % columns] =
+            max(widths[i % columns], max(strlen(cells[i].label), count_characters(cells[i].text)));
+    print_row(cells, widths, columns, true);
+    for (size_t i = 0; i < cell_count; i += columns)
+        print_row(cells + i, widths, columns, false);
 }
 
-void record_print_table(const char *key, const void *rows, size_t count, record_describer *describe)
+static void close_text(bool is_array)
 {
-    size_t widths[RECORD_MAX_FIELDS] = {0};
-
-    if (console_json) {
-        json_open(key, '[');
-        for (size_t i = 0; i < count; i++)
-            record_print(row_at(rows, i, describe));
-        json_close(']');
+    if (!is_array && depth && closers[depth - 1] == ']') {
+        row_count++;
         return;
     }
-    if (!count)
+    if (!is_array)
+        print_lines();
+    else if (cell_count)
+        print_table(cell_count / row_count);
+    else if (!depth)
         console_line(stderr, "There are none.");
-    for (size_t i = 0; i < count; i++)
-        widen_columns(row_at(rows, i, describe), widths);
-    for (size_t i = 0; i < count; i++) {
-        const struct record *record = row_at(rows, i, describe);
+    cell_count = row_count = 0;
+}
 
-        if (i == 0)
-            print_row(record, widths, true);
-        print_row(record, widths, false);
+/* ---- Records and arrays ---- */
+
+static void start_member(const char *key)
+{
+    if (needs_comma)
+        fputs(", ", stdout);
+    if (key)
+        printf("\"%s\": ", key);
+    needs_comma = true;
+}
+
+static void open_with(const char *key, const char *brackets)
+{
+    closers[depth++] = brackets[1];
+    if (!console_json)
+        return;
+    start_member(key);
+    putchar(brackets[0]);
+    /* What warn() has kept goes first in a command's own warnings, or else at its very end. */
+    needs_comma = key && strcmp(key, "warnings") == 0 && console_json_warnings("", "");
+}
+
+void record_open(const char *key)
+{
+    open_with(key, "{}");
+}
+
+void record_open_array(const char *key)
+{
+    open_with(key, "[]");
+}
+
+void record_close(void)
+{
+    char closer = closers[--depth];
+
+    if (!console_json) {
+        close_text(closer == ']');
+        return;
     }
+    if (!depth && closer == '}')
+        console_json_warnings(needs_comma ? ", \"warnings\": [" : "\"warnings\": [", "]");
+    printf(depth ? "%c" : "%c\n", closer);
+    needs_comma = depth;
+}
+
+void record_blank_line(void)
+{
+    if (!console_json)
+        putchar('\n');
+}
+
+int record_done(const char *format, ...)
+{
+    char sentence[CONSOLE_MAX_LINE];
+
+    FORMAT(sentence, format);
+    record_text("message", NULL, sentence);
+    record_close();
+    if (!console_json)
+        console_line(stdout, "%s", sentence);
+    return 0;
+}
+
+/* ---- Fields ---- */
+
+static void add(const char *key, const char *label, const char *value, bool is_quoted)
+{
+    latest = NULL;
+    if (!console_json && label) {
+        APPEND(cells, cell_count) = (struct cell){label, text_of("%s", value ? value : "-")};
+        latest = value ? &cells[cell_count - 1] : NULL;
+    }
+    if (!console_json || !key)
+        return;
+    start_member(key);
+    if (value && is_quoted)
+        console_json_string(value);
+    else
+        fputs(value ? value : "null", stdout);
+}
+
+void record_show_as(const char *format, ...)
+{
+    char text[CONSOLE_MAX_LINE];
+
+    if (!latest)
+        return;
+    FORMAT(text, format);
+    free(latest->text);
+    latest->text = text_of("%s", text);
+}
+
+void record_text(const char *key, const char *label, const char *text)
+{
+    add(key, label, text, true);
+}
+
+void record_literal(const char *key, const char *label, const char *json)
+{
+    add(key, label, json, false);
+}
+
+void record_flag(const char *key, const char *label, bool flag)
+{
+    record_literal(key, label, flag ? "true" : "false");
+    record_show_as(flag ? "yes" : "no");
+}
+
+void record_number_if(bool is_known, const char *key, const char *label, uint64_t number)
+{
+    char digits[24];
+
+    snprintf(digits, sizeof(digits), "%llu", number);
+    record_literal(key, label, is_known ? digits : NULL);
+}
+
+void record_number(const char *key, const char *label, uint64_t number)
+{
+    record_number_if(true, key, label, number);
+}
+
+void record_nonzero(const char *key, const char *label, uint64_t number)
+{
+    record_number_if(number, key, label, number);
+}
+
+void record_gid(const char *key, const char *label, const void *gid)
+{
+    record_text(key, label, bytes_are_zero(gid, sizeof(IBAT_GID)) ? NULL : gid_text(gid).text);
+}
+
+const char *hardware_guid_text(uint64_t guid)
+{
+    return guid && !IBAT_ID_IS_MADE_UP(guid) ? text_of("%s", guid_text(guid).text) : NULL;
+}
+
+void record_guid(const char *key, const char *label, uint64_t guid)
+{
+    record_text(key, label, hardware_guid_text(guid));
+}
+
+void record_mac(const char *key, const char *label, const uint8_t *mac)
+{
+    record_text(key, label, bytes_are_zero(mac, IBAT_MAC_LEN) ? NULL : mac_text(mac).text);
+}
+
+void record_index(const char *key, const char *label, uint16_t index)
+{
+    record_number_if(index != IBAT_NO_INDEX, key, label, index);
+}
+
+void record_pkey(const char *label, uint16_t pkey)
+{
+    record_nonzero("pkey", label, swap16(pkey));
+    record_show_as("0x%04x", swap16(pkey));
+}
+
+void record_vlan(const char *label, uint16_t vlan)
+{
+    record_number_if(vlan != IBAT_UNTAGGED, "vlan", label, vlan);
 }

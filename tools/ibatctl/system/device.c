@@ -12,7 +12,7 @@ enum {
 
 static HANDLE public_device;
 static IBAT_DRIVER_INFO info;
-static bool is_probed, shares_no_version;
+static bool is_probed;
 
 static HANDLE open_device(const wchar_t *name)
 {
@@ -47,25 +47,18 @@ void device_close(void)
     is_probed = false;
 }
 
-static void probe(void)
-{
-    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
-    bool answers;
-
-    public_device = open_device(IBAT_OWN_WIN32_NAME);
-    answers = public_device && call(public_device, IOCTL_IBAT_GET_INFO, &request, sizeof(request),
-                                    &info, sizeof(info));
-    shares_no_version = answers && (IBAT_DEVICE_VERSION < info.OldestVersion ||
-                                    IBAT_DEVICE_VERSION > info.NewestVersion);
-    if (!answers || shares_no_version)
-        device_close();
-    is_probed = true;
-}
-
 const IBAT_DRIVER_INFO *device_info(void)
 {
-    if (!is_probed)
-        probe();
+    IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
+
+    if (is_probed)
+        return &info;
+    public_device = open_device(IBAT_OWN_WIN32_NAME);
+    if (!public_device ||
+        !call(public_device, IOCTL_IBAT_GET_INFO, &request, sizeof(request), &info, sizeof(info)) ||
+        IBAT_DEVICE_VERSION < info.OldestVersion || IBAT_DEVICE_VERSION > info.NewestVersion)
+        device_close();
+    is_probed = true;
     return &info;
 }
 
@@ -74,15 +67,14 @@ bool device_is_running(void)
     return device_info()->NewestVersion;
 }
 
-static void require_driver(void)
+bool device_is_installed(void)
 {
-    if (device_is_running())
-        return;
-    if (shares_no_version)
-        fail(EXIT_NO_DRIVER, "driver_version",
-             "ibat.sys and ibatctl share no version; take both from one package");
-    fail(EXIT_NO_DRIVER, "no_driver",
-         "ibat.sys is not running; as an administrator, run ibatctl install");
+    HKEY key;
+    LONG error = RegOpenKeyExW(HKEY_LOCAL_MACHINE, SERVICE_KEY, 0, KEY_QUERY_VALUE, &key);
+
+    if (!error)
+        RegCloseKey(key);
+    return error != ERROR_FILE_NOT_FOUND;
 }
 
 DWORD device_order(DWORD code)
@@ -109,17 +101,23 @@ void device_reload(void)
 
 static void query(DWORD code, const void *input, size_t size, void *reply, size_t room)
 {
-    require_driver();
+    if (!device_is_running())
+        fail(EXIT_NO_DRIVER, "no_driver", "ibat.sys has stopped");
     if (!call(public_device, code, input, size, reply, room))
         fail_system(GetLastError(), "query the driver");
 }
 
-void device_ask(DWORD code, void *reply, size_t size)
+const IBAT_STATISTICS *device_statistics(void)
 {
+    static IBAT_STATISTICS statistics;
+    static bool is_read;
     IBAT_REQUEST request = {IBAT_DEVICE_VERSION};
 
-    memset(reply, 0, size);
-    query(code, &request, sizeof(request), reply, size);
+    if (!is_read && device_is_running())
+        query(IOCTL_IBAT_GET_STATISTICS, &request, sizeof(request), &statistics,
+              sizeof(statistics));
+    is_read = true;
+    return &statistics;
 }
 
 void device_exchange(DWORD code, void *entries, size_t count, size_t entry_size)
@@ -134,42 +132,81 @@ void device_exchange(DWORD code, void *entries, size_t count, size_t entry_size)
     free(array);
 }
 
-static size_t drop_repeats(char *entries, size_t count, size_t size,
-                           int (*compare)(const void *, const void *))
+bool device_has_duplicate(uint32_t interface_id, const IBAT_IP *ip)
 {
-    size_t kept = 0;
+    IBAT_LOOKUP request = {.InterfaceId = interface_id, .Address = *ip};
 
-    for (size_t i = 0; i < count; i++) {
-        if (!kept || compare(entries + (kept - 1) * size, entries + i * size) != 0)
-            memmove(entries + kept++ * size, entries + i * size, size);
-    }
-    return kept;
+    device_exchange(IOCTL_IBAT_LOOKUP, &request, 1, sizeof(request));
+    return request.Found & IBAT_FOUND_DUPLICATE;
 }
 
-void *device_list(DWORD code, size_t entry_size, int (*compare)(const void *, const void *),
+/* A table that grows between two pages may give an entry twice. */
+static void *list(DWORD code, size_t size, int (*compare)(const void *, const void *),
                   size_t *count)
 {
-    size_t page_size = sizeof(IBAT_PAGE) + PAGE_ENTRIES * entry_size;
+    size_t page_size = sizeof(IBAT_PAGE) + PAGE_ENTRIES * size, total = 0;
     IBAT_PAGE *page = reallocate(NULL, page_size, 1);
     IBAT_PAGE request = {.Version = IBAT_DEVICE_VERSION};
-    bool is_unfinished = device_is_running();
-    size_t room = PAGE_ENTRIES;
-    char *entries = reallocate(NULL, room, entry_size);
+    char *entries = reallocate(NULL, 0, size);
 
-    *count = 0;
-    while (is_unfinished) {
+    for (bool has_more = device_is_running(); has_more; has_more = request.Cursor) {
         query(code, &request, sizeof(request), page, page_size);
-        if (*count + page->Count > room) {
-            room *= 2;
-            entries = reallocate(entries, room, entry_size);
-        }
-        memcpy(entries + *count * entry_size, page + 1, page->Count * entry_size);
-        *count += page->Count;
+        entries = reallocate(entries, total + page->Count, size);
+        memcpy(entries + total * size, page + 1, page->Count * size);
+        total += page->Count;
         request.Cursor = page->Cursor;
-        is_unfinished = request.Cursor;
     }
     free(page);
-    qsort(entries, *count, entry_size, compare);
-    *count = drop_repeats(entries, *count, entry_size, compare);
+    qsort(entries, total, size, compare);
+    *count = 0;
+    for (char *entry = entries; entry < entries + total * size; entry += size) {
+        if (!*count || compare(entries + (*count - 1) * size, entry) != 0)
+            memmove(entries + (*count)++ * size, entry, size);
+    }
     return entries;
+}
+
+static int compare_peers(uint32_t a_id, const void *a, uint32_t b_id, const void *b)
+{
+    return a_id == b_id ? memcmp(a, b, sizeof(IBAT_IP)) : a_id < b_id ? -1 : 1;
+}
+
+static int compare_neighbours(const void *left, const void *right)
+{
+    const IBAT_NEIGHBOUR *a = left, *b = right;
+
+    return compare_peers(a->InterfaceId, &a->Address, b->InterfaceId, &b->Address);
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    const IBAT_PATH_LOOKUP *a = left, *b = right;
+
+    return compare_peers(a->InterfaceId, &a->Path.Record.DestinationGid, b->InterfaceId,
+                         &b->Path.Record.DestinationGid);
+}
+
+const IBAT_NEIGHBOUR *device_neighbours(size_t *count)
+{
+    static IBAT_NEIGHBOUR *all;
+    static size_t total;
+
+    if (!all)
+        all = list(IOCTL_IBAT_LIST_NEIGHBOURS, sizeof(*all), compare_neighbours, &total);
+    *count = total;
+    return all;
+}
+
+const IBAT_NEIGHBOUR *device_neighbour(uint32_t interface_id, const IBAT_IP *ip)
+{
+    IBAT_NEIGHBOUR wanted = {.Address = *ip, .InterfaceId = interface_id};
+    size_t count;
+    const IBAT_NEIGHBOUR *all = device_neighbours(&count);
+
+    return bsearch(&wanted, all, count, sizeof(wanted), compare_neighbours);
+}
+
+const IBAT_PATH_LOOKUP *device_paths(size_t *count)
+{
+    return list(IOCTL_IBAT_LIST_PATHS, sizeof(IBAT_PATH_LOOKUP), compare_paths, count);
 }

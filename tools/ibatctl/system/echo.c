@@ -42,6 +42,9 @@ static struct {
     struct request requests[MOST_IN_FLIGHT];
 } icmp;
 
+static struct echo **echoes;
+static size_t echo_count;
+
 /* IcmpSendEcho2Ex is later than Server 2003. */
 static bool start_icmp(void)
 {
@@ -103,7 +106,7 @@ static void send_request(struct echo *echo, unsigned mtu)
         SetEvent(r->done);
 }
 
-/* Gives the outcome so far, and whether more rounds could change it. */
+/* Sets the outcome so far, and returns whether more rounds could change it. */
 static bool judge(struct echo *echo)
 {
     bool has_answered = echo->answered || echo->largest_mtu;
@@ -118,28 +121,48 @@ static bool judge(struct echo *echo)
            echo->lost < (has_answered ? ROUNDS_TO_BLOCK : ROUNDS_TO_SILENCE);
 }
 
-void echo_test(struct echo *echoes, size_t count, DWORD deadline_ms)
+void echo_add(struct echo *echo, const IBAT_RESULT *way)
 {
-    size_t open = count;
+    echo->way = way;
+    if (way->Destination.si_family == AF_INET)
+        APPEND(echoes, echo_count) = echo;
+}
 
-    icmp.wait_ms = min(max(deadline_ms / ROUNDS_TO_BLOCK, LEAST_WAIT_MS), MOST_WAIT_MS);
-    if (!start_icmp())
-        return;
-    while (open) {
-        console_progress("Sending echoes", count - open, count);
-        open = 0;
-        for (struct echo *echo = echoes; echo < echoes + count; echo++) {
-            unsigned mtu = echo->way ? mtu_to_test(echo) : 0;
+/* The sizes go in rising order, so that most replies are in before the echoes that get none start
+ * to wait. Those below the path's own matter only once the host has shown that it answers. */
+static void run_round(void)
+{
+    FOR_EACH (echo, echoes, echo_count)
+        send_request(*echo, 0);
+    for (unsigned mtu = LEAST_MTU; mtu <= MOST_MTU; mtu *= 2) {
+        FOR_EACH (each, echoes, echo_count) {
+            struct echo *echo = *each;
 
-            if (!echo->way || echo->way->Destination.si_family != AF_INET || !judge(echo))
-                continue;
-            open++;
-            send_request(echo, 0);
-            /* The smaller sizes matter only once the host has shown that it answers. */
-            for (; mtu >= LEAST_MTU && mtu > echo->largest_mtu; mtu = echo->answered ? mtu / 2 : 0)
+            if (mtu == mtu_to_test(echo) ||
+                (echo->answered && mtu > echo->largest_mtu && mtu < mtu_to_test(echo)))
                 send_request(echo, mtu);
         }
-        collect_replies();
+    }
+    collect_replies();
+}
+
+void echo_run_all(DWORD deadline_ms)
+{
+    size_t total = echo_count;
+
+    icmp.wait_ms = min(max(deadline_ms / ROUNDS_TO_BLOCK, LEAST_WAIT_MS), MOST_WAIT_MS);
+    if (!total || !start_icmp())
+        return;
+    while (echo_count) {
+        size_t count = echo_count;
+
+        console_progress("Sending echoes", total - count, total);
+        run_round();
+        echo_count = 0;
+        FOR_EACH (echo, echoes, count) {
+            if (judge(*echo))
+                echoes[echo_count++] = *echo;
+        }
     }
     console_progress(NULL, 0, 0);
 }

@@ -20,15 +20,15 @@ struct health {
 struct health health_examine(void);
 
 /* Exits unless a back end works, and then says all that would make one work. */
-const struct machine *health_require_back_end(void);
+void health_require_back_end(void);
 
 /* Adds a warning if an address of another port that is up has this one in its subnet. */
 bool health_warn_of_shared_subnet(struct findings *warnings, const IBAT_INTERFACE *rdma,
                                   const IBAT_IP *source);
 
-/* neighbour may be NULL in both. The first gives ": GID and GID" if it has a rival, or else "". */
-const char *health_rivals_text(const IBAT_NEIGHBOUR *neighbour);
+/* ": GID and GID" if ibat.sys has heard both claim the address, or else "". */
+const char *health_rivals_text(const IBAT_INTERFACE *rdma, const IBAT_IP *ip);
 void health_warn_of_contested_address(struct findings *warnings, const IBAT_INTERFACE *rdma,
-                                      const IBAT_IP *ip, const IBAT_NEIGHBOUR *neighbour);
+                                      const IBAT_IP *ip);
 
 #endif

@@ -1,10 +1,8 @@
-/* What resolve and explain share: the question, and the answer in words. */
+/* Lookups through ibat.dll, of one host or of many at once. */
 #ifndef IBATCTL_LOOKUP_H
 #define IBATCTL_LOOKUP_H
 
-#include "commands/command.h"
 #include "system/names.h"
-#include "output/reasons.h"
 
 #define UNKNOWN_NAME "No address was found for this name."
 
@@ -13,11 +11,12 @@ struct lookup {
     struct host sources; /* none for the wildcard */
 };
 
-/* The value of --gid-type; IBAT_GID_ANY for NULL. Exits on a mistake. */
-uint8_t lookup_gid_type(const char *text);
-
-/* source may be NULL. Exits on a mistake. */
-void lookup_prepare(struct lookup *lookup, const struct arguments *arguments, const char *source);
+struct query {
+    IBAT_PEER peer;
+    /* "No path" becomes success where the peer has been named and the port has no subnet
+     * administrator to ask: the GIDs are then the whole answer, and nothing is at fault. */
+    IBAT_RESULT result;
+};
 
 /* Of the addresses that two names have, picks a pair that RDMA can join, if there is one. */
 IBAT_PEER lookup_choose(const struct lookup *lookup, const struct host *destinations);
@@ -25,23 +24,15 @@ IBAT_PEER lookup_choose(const struct lookup *lookup, const struct host *destinat
 /* Whether the best route is none that RDMA can follow, as inside a wide netmask it may be. */
 bool lookup_is_routed_elsewhere(const SOCKADDR_INET *destination);
 
-static inline const SOCKADDR *lookup_source(const IBAT_PEER *peer)
-{
-    return peer->Source.si_family ? (const SOCKADDR *)&peer->Source : NULL;
-}
+/* Whether the next hop is another host than the destination. */
+bool lookup_has_gateway(const IBAT_RESULT *result);
 
-/* Resolves "[SOURCE] DESTINATION". trace may be NULL. Exits if no back end works. */
-void lookup_run(const struct arguments *arguments, IBAT_TRACE *trace, IBAT_RESULT *result);
+void lookup_run(struct query *query, const IBAT_OPTIONS *options);
 
-/* Turns "no path" into success where the port has no subnet administrator to ask and the peer has
- * been named: the GIDs are then the whole answer, and nothing is at fault. */
-void lookup_accept_without_path(IBAT_RESULT *result);
-
-/* The answer, or for a failure its error, message and cure. */
-void lookup_describe(struct record *record, const IBAT_RESULT *result);
-
-/* Two parts of that. */
-void lookup_describe_ends(struct record *record, const IBAT_RESULT *result);
-void lookup_describe_status(struct record *record, HRESULT status);
+/* The second runs at once all that the first has added, less those with no destination. For as long
+ * as some succeed, it repeats those that were throttled, and if told to, those that timed out in
+ * the queue for the SA. */
+void lookup_add(struct query *query);
+void lookup_run_all(const IBAT_OPTIONS *options, bool waits_for_sa);
 
 #endif

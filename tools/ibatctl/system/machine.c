@@ -48,7 +48,7 @@ static void add_adapter(const IP_ADAPTER_ADDRESSES_LH *entry)
     struct adapter *adapter = &APPEND(machine.adapters, machine.adapter_count);
 
     *adapter = (struct adapter){.index = entry->IfIndex ? entry->IfIndex : entry->Ipv6IfIndex};
-    adapter->name = utf8_from_wide(entry->FriendlyName, wcslen(entry->FriendlyName), NULL);
+    adapter->name = utf8_from_wide(entry->FriendlyName);
     adapter->guid = text_of("%s", entry->AdapterName);
     is_server_2003 = entry->Length <= offsetof(IP_ADAPTER_ADDRESSES_LH, Luid);
     adapter->luid = is_server_2003 ? adapter->index : entry->Luid.Value;
@@ -61,9 +61,7 @@ static void add_adapter(const IP_ADAPTER_ADDRESSES_LH *entry)
 static void take_key(void *context, const char *guid, HKEY key, const struct adapter_key *values)
 {
     (void)context;
-    for (size_t i = 0; i < machine.adapter_count; i++) {
-        struct adapter *adapter = &machine.adapters[i];
-
+    FOR_EACH (adapter, machine.adapters, machine.adapter_count) {
         if (_stricmp(adapter->guid, guid) == 0) {
             adapter->key = *values;
             RegOpenKeyExW(key, L"", 0, KEY_QUERY_VALUE, &adapter->open_key);
@@ -103,12 +101,12 @@ const struct machine *machine_get(void)
 
 void machine_forget_adapters(void)
 {
-    for (size_t i = 0; i < machine.adapter_count; i++) {
-        free(machine.adapters[i].name);
-        free(machine.adapters[i].guid);
-        free(machine.adapters[i].addresses);
-        if (machine.adapters[i].open_key)
-            RegCloseKey(machine.adapters[i].open_key);
+    FOR_EACH (adapter, machine.adapters, machine.adapter_count) {
+        free(adapter->name);
+        free(adapter->guid);
+        free(adapter->addresses);
+        if (adapter->open_key)
+            RegCloseKey(adapter->open_key);
     }
     free(machine.adapters);
     machine.adapters = NULL;
@@ -117,44 +115,67 @@ void machine_forget_adapters(void)
 
 const IBAT_INTERFACE *machine_interface(uint32_t id)
 {
-    for (size_t i = 0; i < machine_get()->topology->InterfaceCount; i++) {
-        if (machine.interfaces[i].Id == id)
-            return &machine.interfaces[i];
+    FOR_EACH_INTERFACE (rdma) {
+        if (rdma->Id == id)
+            return rdma;
     }
     return NULL;
 }
 
 const IBAT_INTERFACE *machine_interface_of(const IBAT_RESULT *result)
 {
-    for (size_t i = 0; i < machine_get()->topology->InterfaceCount; i++) {
-        const struct adapter *adapter = machine_adapter(&machine.interfaces[i]);
+    FOR_EACH_INTERFACE (rdma) {
+        const struct adapter *adapter = machine_adapter(rdma);
 
-        if (machine.interfaces[i].Identity.PortGuid == result->Port.PortGuid && adapter &&
+        if (rdma->Identity.PortGuid == result->Port.PortGuid && adapter &&
             (adapter->luid == result->InterfaceLuid || adapter->index == result->InterfaceIndex))
-            return &machine.interfaces[i];
+            return rdma;
     }
     return NULL;
 }
 
+const IBAT_INTERFACE *machine_interface_with(const SOCKADDR_INET *own_address)
+{
+    IBAT_IP ip = sockaddr_to_ip(own_address);
+
+    FOR_EACH_ADDRESS (address) {
+        if (ip_equal(&address->Ip, &ip))
+            return machine_interface(address->InterfaceId);
+    }
+    return NULL;
+}
+
+const IBAT_LOCAL_ADDRESS *machine_first_address(const IBAT_INTERFACE *rdma, size_t *count)
+{
+    const IBAT_LOCAL_ADDRESS *first = NULL;
+
+    *count = 0;
+    FOR_EACH_ADDRESS (address) {
+        if (address->InterfaceId == rdma->Id && !(*count)++)
+            first = address;
+    }
+    return first;
+}
+
 const struct adapter *machine_adapter_with_luid(uint64_t luid)
 {
-    for (size_t i = 0; i < machine_get()->adapter_count; i++) {
-        if (machine.adapters[i].luid == luid)
-            return &machine.adapters[i];
+    FOR_EACH_ADAPTER (adapter) {
+        if (adapter->luid == luid)
+            return adapter;
     }
     return NULL;
 }
 
 const struct adapter *machine_adapter_with_guid(const char *guid)
 {
-    for (size_t i = 0; i < machine_get()->adapter_count; i++) {
-        if (strcmp(machine.adapters[i].guid, guid) == 0)
-            return &machine.adapters[i];
+    FOR_EACH_ADAPTER (adapter) {
+        if (strcmp(adapter->guid, guid) == 0)
+            return adapter;
     }
     return NULL;
 }
 
-static const struct adapter_address *find_address(const struct adapter *adapter, const IBAT_IP *ip)
+const struct adapter_address *adapter_address(const struct adapter *adapter, const IBAT_IP *ip)
 {
     for (size_t i = 0; adapter && i < adapter->address_count; i++) {
         if (ip_equal(&adapter->addresses[i].address.Ip, ip))
@@ -166,16 +187,14 @@ static const struct adapter_address *find_address(const struct adapter *adapter,
 /* By LUID, or by an address in common where one side has no LUID. */
 const struct adapter *machine_adapter(const IBAT_INTERFACE *rdma)
 {
-    const struct adapter *adapter = rdma ? machine_adapter_with_luid(rdma->Identity.Luid) : NULL;
+    const struct adapter *found = rdma ? machine_adapter_with_luid(rdma->Identity.Luid) : NULL;
 
-    if (!rdma || adapter || (rdma->Identity.Luid && !is_server_2003))
-        return adapter;
-    for (size_t i = 0; i < machine_get()->topology->AddressCount; i++) {
-        const IBAT_LOCAL_ADDRESS *address = &machine.addresses[i];
-
-        for (size_t k = 0; address->InterfaceId == rdma->Id && k < machine.adapter_count; k++) {
-            if (find_address(&machine.adapters[k], &address->Ip))
-                return &machine.adapters[k];
+    if (!rdma || found || (rdma->Identity.Luid && !is_server_2003))
+        return found;
+    FOR_EACH_ADDRESS (address) {
+        FOR_EACH_ADAPTER (adapter) {
+            if (address->InterfaceId == rdma->Id && adapter_address(adapter, &address->Ip))
+                return adapter;
         }
     }
     return NULL;
@@ -191,7 +210,7 @@ const char *machine_name(const IBAT_INTERFACE *rdma)
 unsigned machine_prefix_length(const IBAT_LOCAL_ADDRESS *address)
 {
     const struct adapter_address *found =
-        find_address(machine_adapter(machine_interface(address->InterfaceId)), &address->Ip);
+        adapter_address(machine_adapter(machine_interface(address->InterfaceId)), &address->Ip);
 
     return found ? found->prefix_length : 0;
 }
@@ -206,9 +225,8 @@ bool machine_subnet_holds(const IBAT_LOCAL_ADDRESS *local, const IBAT_IP *ip)
 
 bool machine_is_bond_leg(const IBAT_INTERFACE *rdma)
 {
-    for (size_t i = 0; rdma->Identity.Luid && i < machine_get()->topology->InterfaceCount; i++) {
-        if (machine.interfaces[i].Id != rdma->Id &&
-            machine.interfaces[i].Identity.Luid == rdma->Identity.Luid)
+    FOR_EACH_INTERFACE (other) {
+        if (other != rdma && other->Identity.Luid && other->Identity.Luid == rdma->Identity.Luid)
             return true;
     }
     return false;
@@ -217,11 +235,11 @@ bool machine_is_bond_leg(const IBAT_INTERFACE *rdma)
 /* A port's default GID, fe80:: and its MAC, stays on a bond's standby leg. */
 bool machine_has_gids(const IBAT_INTERFACE *rdma)
 {
-    for (size_t i = 0; i < machine_get()->topology->GidCount; i++) {
-        IBAT_IP ip = ip_from_v6(&machine.gids[i].Gid);
+    FOR_EACH (entry, machine_get()->gids, machine.topology->GidCount) {
+        IBAT_IP ip = ip_from_v6(&entry->Gid);
 
-        if (machine.gids[i].InterfaceId == rdma->Id &&
-            (!ip_is_link_local(&ip) || find_address(machine_adapter(rdma), &ip)))
+        if (entry->InterfaceId == rdma->Id &&
+            (!ip_is_link_local(&ip) || adapter_address(machine_adapter(rdma), &ip)))
             return true;
     }
     return false;

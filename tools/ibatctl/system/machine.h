@@ -40,7 +40,17 @@ struct machine {
 const struct machine *machine_get(void);
 void machine_forget_adapters(void);
 
+#define FOR_EACH_INTERFACE(each) \
+    FOR_EACH (each, machine_get()->interfaces, machine_get()->topology->InterfaceCount)
+#define FOR_EACH_ADDRESS(each) \
+    FOR_EACH (each, machine_get()->addresses, machine_get()->topology->AddressCount)
+#define FOR_EACH_ADAPTER(each) \
+    FOR_EACH (each, machine_get()->adapters, machine_get()->adapter_count)
+
 /* Each returns NULL if there is none. */
+const struct adapter_address *adapter_address(const struct adapter *adapter, const IBAT_IP *ip);
+const IBAT_LOCAL_ADDRESS *machine_first_address(const IBAT_INTERFACE *rdma, size_t *count);
+const IBAT_INTERFACE *machine_interface_with(const SOCKADDR_INET *own_address);
 const IBAT_INTERFACE *machine_interface(uint32_t id);
 const IBAT_INTERFACE *machine_interface_of(const IBAT_RESULT *result);
 const struct adapter *machine_adapter_with_luid(uint64_t luid);
@@ -62,14 +72,9 @@ static inline bool interface_is(const IBAT_INTERFACE *rdma, uint32_t any_capabil
     return rdma && rdma->Identity.Capabilities & any_capability;
 }
 
-static inline bool interface_is_of_driver(const IBAT_INTERFACE *rdma)
-{
-    return rdma && !interface_is(rdma, VENDOR_DEVICE | IBAT_INTERFACE_NO_DRIVER);
-}
-
 static inline bool interface_has_hooks(const IBAT_INTERFACE *rdma)
 {
-    return interface_is_of_driver(rdma) && !interface_is(rdma, IBAT_INTERFACE_DECLARED);
+    return rdma && !interface_is(rdma, VENDOR_DEVICE | IBAT_INTERFACE_NO_DRIVER);
 }
 
 const char *back_end_name(const IBAT_INTERFACE *rdma); /* NULL for NULL */

@@ -60,8 +60,8 @@ static void look_up_all(const struct hosts *hosts)
     WSADATA winsock;
     int error;
 
-    for (size_t i = 0; i < hosts->count; i++)
-        count += !take_address(&hosts->list[i]) && count < MOST_THREADS;
+    FOR_EACH (host, hosts->list, hosts->count)
+        count += !take_address(host) && count < MOST_THREADS;
     if (!count)
         return;
     error = WSAStartup(MAKEWORD(2, 2), &winsock);
@@ -86,11 +86,11 @@ struct host names_require(const char *name)
     const char *cause = host_mistake(name);
 
     if (cause)
-        fail(EXIT_USAGE, "usage", "\"%s\" %s", name, cause);
+        fail_usage("\"%s\" %s", name, cause);
     host.rdma_name = host.name;
     look_up_all(&(struct hosts){1, &host});
     if (!host.count)
-        fail(EXIT_REFUSED, "unknown_host", "no address was found for the name \"%s\"", name);
+        refuse("unknown_host", "no address was found for the name \"%s\"", name);
     return host;
 }
 
@@ -103,11 +103,11 @@ static void add_host(void *context, const struct entry *entry)
     APPEND(hosts->list, hosts->count) = host;
 }
 
-struct hosts names_read(const char *path, struct reader *reader, format_reader *format)
+struct hosts names_read_hosts_file(const char *path, struct reader *reader)
 {
     struct hosts hosts = {0};
 
-    format(reader, add_host, &hosts);
+    hosts_file_read(reader, add_host, &hosts);
     file_require_no_mistake(path, reader);
     look_up_all(&hosts);
     return hosts;
@@ -142,9 +142,9 @@ static struct hosts look_up_once_each(struct hosts hosts)
             sorted[i]->name = NULL;
     }
     free(sorted);
-    for (size_t i = 0; i < hosts.count; i++) {
-        if (hosts.list[i].name)
-            hosts.list[kept++] = hosts.list[i];
+    FOR_EACH (host, hosts.list, hosts.count) {
+        if (host->name)
+            hosts.list[kept++] = *host;
     }
     hosts.count = kept;
     look_up_all(&hosts);
@@ -159,7 +159,7 @@ struct hosts names_read_list(const char *path)
     host_list_read(&reader, add_host, &hosts);
     file_require_no_mistake(path, &reader);
     if (!hosts.count)
-        fail(EXIT_REFUSED, "bad_file", "%s names no host", path);
+        refuse("bad_file", "%s names no host", path);
     return look_up_once_each(hosts);
 }
 
@@ -172,9 +172,9 @@ struct hosts names_read_words(char *const *words, int count)
 
         if (!reader_start(&reader, words[i], strlen(words[i]), IBAT_MAX_PEERS) ||
             !reader_count(&reader, hosts.count) || !host_lines_read(&reader, add_host, &hosts))
-            fail(EXIT_USAGE, "usage", "%s", reader.error);
+            fail_usage("%s", reader.error);
     }
     if (!hosts.count)
-        fail(EXIT_USAGE, "usage", "no host was given");
+        fail_usage("no host was given");
     return look_up_once_each(hosts);
 }

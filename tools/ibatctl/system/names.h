@@ -22,7 +22,7 @@ struct hosts {
 struct host names_require(const char *name);
 
 /* Looks names up only once the whole file has proved well-formed. Otherwise exits. */
-struct hosts names_read(const char *path, struct reader *reader, format_reader *format);
+struct hosts names_read_hosts_file(const char *path, struct reader *reader);
 
 /* The same for a host list, which must name a host: a file, or the words of the command line.
  * A host that is repeated counts once. */

@@ -31,11 +31,6 @@ static const struct providers *installed(void)
     return providers_get(max(machine_get()->topology->Settings.DeadlineMs, LEAST_TIMEOUT_MS));
 }
 
-static bool has_family_of(const struct provider *provider, const IBAT_IP *ip)
-{
-    return ip_is_v4(ip) ? provider->has_ipv4 : provider->has_ipv6;
-}
-
 static bool serves(const struct provider *provider, const IBAT_IP *ip)
 {
     const struct provider_answer *answer = provider->answer;
@@ -43,22 +38,21 @@ static bool serves(const struct provider *provider, const IBAT_IP *ip)
 
     for (size_t i = 0; i < min(answer->count, PROVIDER_MOST_ADDRESSES); i++)
         lists |= ip_equal(&answer->addresses[i], ip);
-    return lists && answer->state == PROVIDER_ANSWERS && has_family_of(provider, ip);
+    return lists && answer->state == PROVIDER_ANSWERS &&
+           (ip_is_v4(ip) ? provider->has_ipv4 : provider->has_ipv6);
 }
 
 static const struct provider *provider_of(const IBAT_IP *ip)
 {
-    const struct providers *providers = installed();
-
-    for (size_t i = 0; i < providers->count; i++) {
-        if (serves(&providers->list[i], ip))
-            return &providers->list[i];
+    FOR_EACH (provider, installed()->list, installed()->count) {
+        if (serves(provider, ip))
+            return provider;
     }
     return NULL;
 }
 
-/* The first link that is missing. It has no message where that is a broken provider, which has a
- * warning of its own, or where nothing is known. */
+/* Why no provider serves the address. The finding has no message if the cause is a broken provider,
+ * which gets a warning of its own, or is unknown. */
 static struct finding why_not_served(const IBAT_INTERFACE *rdma, const IBAT_IP *ip)
 {
     const struct providers *providers = installed();
@@ -73,7 +67,7 @@ static struct finding why_not_served(const IBAT_INTERFACE *rdma, const IBAT_IP *
                                 text_of("%s has RDMA switched off, so NetworkDirect programs "
                                         "cannot use it.",
                                         name),
-                                "As an administrator, run Enable-NetAdapterRdma for it."};
+                                finding_of_not_rdma(IBAT_NOT_RDMA_DISABLED)->cure};
     if (!providers->count)
         return (struct finding){"no_provider", NULL,
                                 text_of("No NetworkDirect provider is registered for %d-bit "
@@ -81,9 +75,9 @@ static struct finding why_not_served(const IBAT_INTERFACE *rdma, const IBAT_IP *
                                         PROCESS_BITS),
                                 "Install the adapter vendor's driver package; the driver that "
                                 "comes with Windows may have no provider."};
-    for (size_t i = 0; i < providers->count; i++) {
-        least = min(least, providers->list[i].answer->state);
-        any_answers |= providers->list[i].answer->state == PROVIDER_ANSWERS;
+    FOR_EACH (provider, providers->list, providers->count) {
+        least = min(least, provider->answer->state);
+        any_answers |= provider->answer->state == PROVIDER_ANSWERS;
     }
     if (least == PROVIDER_OTHER_BITNESS)
         return (struct finding){"provider_bitness", NULL,
@@ -111,23 +105,20 @@ static void warn_of_provider(struct findings *warnings, const struct provider *p
         detail = text_of(": %s", system_words(answer->error));
     else if (answer->state == PROVIDER_CRASHES || answer->state == PROVIDER_REFUSES)
         detail = text_of(": 0x%08lX", answer->error);
-    findings_add(warnings, (struct finding){states[answer->state].word, NULL,
-                                            text_of("The NetworkDirect provider \"%s\" (%s) %s%s.",
-                                                    provider->name,
-                                                    provider->path ? provider->path : "no path",
-                                                    states[answer->state].predicate, detail),
-                                            states[answer->state].cure});
+    findings_add(warnings, states[answer->state].word, NULL,
+                 text_of("The NetworkDirect provider \"%s\" (%s) %s%s.", provider->name,
+                         provider->path ? provider->path : "no path",
+                         states[answer->state].predicate, detail),
+                 states[answer->state].cure);
 }
 
 void network_direct_examine(struct findings *warnings, const IBAT_IP *only)
 {
-    const struct machine *machine = machine_get();
-
-    for (size_t i = 0; i < installed()->count; i++)
-        warn_of_provider(warnings, &installed()->list[i]);
-    for (size_t i = 0; i < machine->topology->AddressCount; i++) {
-        const IBAT_INTERFACE *rdma = machine_interface(machine->addresses[i].InterfaceId);
-        const IBAT_IP *ip = &machine->addresses[i].Ip;
+    FOR_EACH (provider, installed()->list, installed()->count)
+        warn_of_provider(warnings, provider);
+    FOR_EACH_ADDRESS (address) {
+        const IBAT_INTERFACE *rdma = machine_interface(address->InterfaceId);
+        const IBAT_IP *ip = &address->Ip;
         struct finding why;
 
         /* Every adapter has a link-local address, and few programs want it. */
@@ -135,46 +126,29 @@ void network_direct_examine(struct findings *warnings, const IBAT_IP *only)
             provider_of(ip))
             continue;
         why = why_not_served(rdma, ip);
-        if (why.message && !findings_find(warnings, &why))
-            findings_add(warnings, why);
+        if (why.message && !findings_count_alike(warnings, &why))
+            APPEND(warnings->list, warnings->count) = why;
     }
 }
 
-void network_direct_describe(struct record *record, const IBAT_INTERFACE *rdma, const IBAT_IP *ip)
+void network_direct_describe(const IBAT_INTERFACE *rdma, const IBAT_IP *ip)
 {
     const struct provider *provider = provider_of(ip);
 
-    record_text(record, "network_direct", NULL,
-                provider ? "served" : why_not_served(rdma, ip).kind);
-    record_text(record, "provider", NULL, provider ? provider->name : NULL);
-}
-
-static void describe_provider(struct record *record, const void *rows, size_t index)
-{
-    const struct provider *provider = (const struct provider *)rows + index;
-
-    record_text(record, "name", NULL, provider->name);
-    record_text(record, "path", NULL, provider->path);
-    record_number(record, "version", NULL, provider->version);
-    record_number(record, "bits", NULL, provider->bits);
-    record_flag(record, "ipv4", NULL, provider->has_ipv4);
-    record_flag(record, "ipv6", NULL, provider->has_ipv6);
-    record_text(record, "state", NULL, states[provider->answer->state].word);
+    record_text("network_direct", NULL, provider ? "served" : why_not_served(rdma, ip).kind);
+    record_text("provider", NULL, provider ? provider->name : NULL);
 }
 
 static void print_provider(const struct provider *provider, const IBAT_IP *only)
 {
-    const struct machine *machine = machine_get();
-    const char *served = NULL;
+    const char *list = "";
 
-    for (size_t i = 0; i < machine->topology->AddressCount; i++) {
-        const IBAT_IP *ip = &machine->addresses[i].Ip;
-
-        if ((!only || ip_equal(ip, only)) && serves(provider, ip))
-            served = text_of("%s%s%s", served ? served : "", served ? ", " : "", ip_text(ip).text);
+    FOR_EACH_ADDRESS (address) {
+        if ((!only || ip_equal(&address->Ip, only)) && serves(provider, &address->Ip))
+            list = text_of("%s%s%s", list, *list ? ", " : "", ip_text(&address->Ip).text);
     }
-    if (served)
-        console_line(stdout, "NetworkDirect: \"%s\" serves %s.", provider->name, served);
+    if (*list)
+        console_line(stdout, "NetworkDirect: \"%s\" serves %s.", provider->name, list);
     else if (provider->answer->state == PROVIDER_LOADS)
         console_line(stdout, "NetworkDirect: \"%s\" loads, but is of version 1 and was not asked.",
                      provider->name);
@@ -182,8 +156,19 @@ static void print_provider(const struct provider *provider, const IBAT_IP *only)
 
 void network_direct_print_providers(const IBAT_IP *only)
 {
-    if (console_json)
-        record_print_table("providers", installed()->list, installed()->count, describe_provider);
-    for (size_t i = 0; !console_json && i < installed()->count; i++)
-        print_provider(&installed()->list[i], only);
+    record_open_array("providers");
+    FOR_EACH (provider, installed()->list, installed()->count) {
+        record_open(NULL);
+        record_text("name", NULL, provider->name);
+        record_text("path", NULL, provider->path);
+        record_number("version", NULL, provider->version);
+        record_number("bits", NULL, provider->bits);
+        record_flag("ipv4", NULL, provider->has_ipv4);
+        record_flag("ipv6", NULL, provider->has_ipv6);
+        record_text("state", NULL, states[provider->answer->state].word);
+        record_close();
+        if (!console_json)
+            print_provider(provider, only);
+    }
+    record_close();
 }

@@ -10,7 +10,7 @@
 void network_direct_examine(struct findings *warnings, const IBAT_IP *only);
 
 /* Adds "network_direct", which is "served" or else the reason, and the "provider" that serves. */
-void network_direct_describe(struct record *record, const IBAT_INTERFACE *rdma, const IBAT_IP *ip);
+void network_direct_describe(const IBAT_INTERFACE *rdma, const IBAT_IP *ip);
 
 /* Prints a line for each provider that works, or with --json the array of all. */
 void network_direct_print_providers(const IBAT_IP *only);

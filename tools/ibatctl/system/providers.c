@@ -46,8 +46,7 @@ static const char *path_of(GUID id)
     if (WSCGetProviderPath(&id, path, &length, &error) != 0)
         return NULL;
     length = (int)ExpandEnvironmentStringsW(path, expanded, ARRAYSIZE(expanded));
-    return length && length <= (int)ARRAYSIZE(expanded) ? utf8_from_wide(expanded, length - 1, NULL)
-                                                        : NULL;
+    return length && length <= (int)ARRAYSIZE(expanded) ? utf8_from_wide(expanded) : NULL;
 }
 
 /* A provider has an entry for each address family. */
@@ -64,7 +63,7 @@ static void add_entry(struct providers *providers, const WSAPROTOCOL_INFOW *entr
             providers->list[at].version != found.version || providers->list[at].bits != bits))
         at++;
     if (at == providers->count) {
-        found.name = text_of("%s", utf8_from_wide(entry->szProtocol, WSAPROTOCOL_LEN + 1, NULL));
+        found.name = utf8_from_wide(entry->szProtocol);
         found.path = bits == PROCESS_BITS ? path_of(found.id) : NULL;
         found.answer = &unasked;
         APPEND(providers->list, providers->count) = found;

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "base/declared.h"
-#include "commands/mappings.h"
-#include "commands/peers.h"
-#include "system/sa.h"
+#include "system/device.h"
 #include "system/saved.h"
 
 enum {
@@ -14,28 +12,21 @@ enum {
     RIVAL_MS = 250         /* for a second owner of an address to answer too */
 };
 
-struct check {
-    const struct lookup *lookup;
-    size_t count;
-    struct query *queries; /* one for each rail */
-    struct rail *rails;
-};
+static struct rail *rails;
+static size_t rail_count;
 
 /* ---- Finding the rails ---- */
 
-static void add_rail(struct check *check, const struct host *host, IBAT_PEER peer, bool is_off_link)
+static void add_rail(const struct host *host, IBAT_PEER peer, bool is_off_link)
 {
-    size_t count = check->count;
-
-    APPEND(check->queries, count) =
-        (struct query){.peer = peer, .flags = IBAT_CHECK, .is_due = host->count};
-    APPEND(check->rails, check->count) = (struct rail){.host = host, .is_off_link = is_off_link};
+    APPEND(rails, rail_count) = (struct rail){host, sockaddr_to_ip(&peer.Destination), is_off_link,
+                                              .query = {peer, {.Status = E_FAIL}}};
 }
 
 static bool may_be_source(const struct host *sources, const IBAT_IP *ip)
 {
-    for (size_t i = 0; i < sources->count; i++) {
-        IBAT_IP source = sockaddr_to_ip(&sources->addresses[i]);
+    FOR_EACH (address, sources->addresses, sources->count) {
+        IBAT_IP source = sockaddr_to_ip(address);
 
         if (ip_equal(&source, ip) || ip_is_wildcard(&source))
             return true;
@@ -43,89 +34,66 @@ static bool may_be_source(const struct host *sources, const IBAT_IP *ip)
     return !sources->count;
 }
 
-/* One from each interface whose subnet has the address, or else the one that routing gives. */
-static void add_rails_to(struct check *check, const struct host *host, SOCKADDR_INET *address)
+/* One from each adapter whose subnet has the address, or else the one that routing gives. */
+static void add_rails_to(const struct lookup *lookup, const struct host *host,
+                         SOCKADDR_INET *address)
 {
-    const struct machine *machine = machine_get();
-    const struct adapter *used[IBAT_MAX_INTERFACES];
     IBAT_IP ip = sockaddr_to_ip(address);
-    size_t count = 0;
+    size_t first = rail_count;
 
-    for (size_t i = 0; i < machine->topology->AddressCount && count < ARRAYSIZE(used); i++) {
-        const IBAT_LOCAL_ADDRESS *local = &machine->addresses[i];
+    FOR_EACH_ADDRESS (local) {
         const IBAT_INTERFACE *rdma = machine_interface(local->InterfaceId);
-        size_t at = 0;
+        bool is_new =
+            machine_subnet_holds(local, &ip) && may_be_source(&lookup->sources, &local->Ip);
 
-        if (!machine_subnet_holds(local, &ip) ||
-            !may_be_source(&check->lookup->sources, &local->Ip))
-            continue;
         /* The routes of a port that is down may have gone, but its rail is still to fail. */
-        if (rdma->State.Up && lookup_is_routed_elsewhere(address))
+        if (is_new && rdma->State.Up && lookup_is_routed_elsewhere(address))
             return;
-        used[count] = machine_adapter(rdma);
-        while (used[at] != used[count])
-            at++;
-        if (at < count)
+        for (size_t i = first; i < rail_count; i++)
+            is_new &= machine_adapter(rails[i].rdma) != machine_adapter(rdma);
+        if (!is_new)
             continue;
-        count++;
-        add_rail(check, host, (IBAT_PEER){sockaddr_make(&local->Ip, local->ScopeId), *address},
-                 false);
+        add_rail(host, (IBAT_PEER){sockaddr_make(&local->Ip, local->ScopeId), *address}, false);
+        rails[rail_count - 1].rdma = rdma;
     }
-    if (!count)
-        add_rail(check, host,
-                 lookup_choose(check->lookup, &(struct host){.count = 1, .addresses = address}),
+    if (rail_count == first)
+        add_rail(host, lookup_choose(lookup, &(struct host){.count = 1, .addresses = address}),
                  true);
-}
-
-/* A host with no rail at all gets one whose failure says why. */
-static void add_rails_of(struct check *check, const struct host *host)
-{
-    size_t before = check->count;
-
-    for (size_t i = 0; i < host->count; i++)
-        add_rails_to(check, host, &host->addresses[i]);
-    if (check->count == before)
-        add_rail(check, host, lookup_choose(check->lookup, host), true);
 }
 
 /* As a host's management address is. */
 static bool is_no_rail(const struct rail *rail)
 {
-    HRESULT status = rail->result->Status;
+    HRESULT status = rail->query.result.Status;
 
     return rail->is_off_link && (status == IBAT_E_NO_ROUTE || status == IBAT_E_NOT_RDMA ||
                                  status == E_INVALIDARG || status == E_NOTIMPL);
 }
 
-/* Returns how many are left. A host keeps its first address if it has nothing better. */
-static size_t drop_what_is_no_rail(struct rail *rails, size_t count)
+/* A host keeps its first address if it has nothing better. */
+static void drop_what_is_no_rail(void)
 {
-    size_t kept = 0;
+    size_t count = rail_count;
 
-    for (size_t next = 0; next < count;) {
-        const struct rail first = rails[next];
-        size_t before = kept;
+    rail_count = 0;
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        size_t before = rail_count;
 
-        for (; next < count && rails[next].host == first.host; next++) {
+        for (const struct host *host = rails[first].host; next < count && rails[next].host == host;
+             next++) {
             if (!is_no_rail(&rails[next]))
-                rails[kept++] = rails[next];
+                rails[rail_count++] = rails[next];
         }
-        if (kept == before)
-            rails[kept++] = first;
+        if (rail_count == before)
+            rails[rail_count++] = rails[first];
     }
-    return kept;
 }
 
 /* ---- Asking the peers ---- */
 
-static bool is_own(const IBAT_IP *ip)
+static bool is_group(const struct rail *rail)
 {
-    const struct machine *machine = machine_get();
-    bool any = ip_is_loopback(ip);
-
-    for (size_t i = 0; i < machine->topology->AddressCount; i++)
-        any |= ip_equal(&machine->addresses[i].Ip, ip);
-    return any;
+    return gid_is_multicast((const IBAT_GID *)&rail->query.result.DestinationGid);
 }
 
 static FARPROC ip_helper_call(const char *name)
@@ -144,27 +112,25 @@ static MIB_IPNET_TABLE2 *read_neighbour_table(ADDRESS_FAMILY family)
 }
 
 /* before is the neighbour table from before the lookup. The hooks ask an InfiniBand peer
- * themselves. Otherwise only ResolveIpNetEntry2 makes the IP stack drop what it holds and ask
- * again. */
+ * themselves. Otherwise only ResolveIpNetEntry2 makes the IP stack drop an entry and ask again. */
 static enum asked whom_lookup_asked(const struct rail *rail, const MIB_IPNET_TABLE2 *before)
 {
-    const IBAT_RESULT *result = rail->result;
-    IBAT_IP ip = sockaddr_to_ip(&result->Destination), next_hop = sockaddr_to_ip(&result->NextHop);
+    const IBAT_RESULT *result = &rail->query.result;
     bool asks_again = ip_helper_call("ResolveIpNetEntry2") ||
                       (interface_has_hooks(rail->rdma) && result->LinkLayer != IBAT_LINK_ROCE);
     bool may_be_held = !before;
 
-    if (is_own(&ip))
+    if (ip_is_loopback(&rail->ip) || machine_interface_with(&result->Destination))
         return ASKED_SELF;
-    if (result->DestinationGid.s6_addr[0] == 0xff || !ip_is_unicast(&ip))
+    if (is_group(rail) || !ip_is_unicast(&rail->ip))
         return ASKED_NOBODY;
-    if (result->NextHop.si_family && !ip_equal(&next_hop, &ip))
+    if (lookup_has_gateway(result))
         return ASKED_GATEWAY;
     for (size_t i = 0; before && i < before->NumEntries; i++) {
         const MIB_IPNET_ROW2 *row = (const MIB_IPNET_ROW2 *)before->Table + i;
         IBAT_IP held = sockaddr_to_ip(&row->Address);
 
-        if (row->InterfaceLuid.Value != result->InterfaceLuid || !ip_equal(&held, &ip))
+        if (row->InterfaceLuid.Value != result->InterfaceLuid || !ip_equal(&held, &rail->ip))
             continue;
         if (row->State == NlnsPermanent)
             return ASKED_NOBODY;
@@ -173,108 +139,104 @@ static enum asked whom_lookup_asked(const struct rail *rail, const MIB_IPNET_TAB
     return may_be_held && !asks_again ? ASKED_STACK : ASKED_PEER;
 }
 
-static void ask_peers(struct check *check)
+static void ask_peers(IBAT_OPTIONS options)
 {
-    IBAT_OPTIONS options = check->lookup->options;
-    const struct saved_data *saved = saved_get();
     const MIB_IPNET_TABLE2 *ipv4 = read_neighbour_table(AF_INET);
     const MIB_IPNET_TABLE2 *ipv6 = read_neighbour_table(AF_INET6);
 
-    options.Flags &= ~IBAT_WANT_PATH;
-    batch_resolve(check->queries, check->count, &options, true);
-    for (size_t i = 0; i < check->count; i++) {
-        struct rail *rail = &check->rails[i];
-        IBAT_RESULT *result = rail->result = &check->queries[i].result;
-        IBAT_IP ip = sockaddr_to_ip(&check->queries[i].peer.Destination);
-
-        rail->rdma = machine_interface_of(result);
+    options.Flags = (options.Flags & ~IBAT_WANT_PATH) | IBAT_CHECK;
+    FOR_EACH (rail, rails, rail_count)
+        lookup_add(&rail->query);
+    lookup_run_all(&options, true);
+    FOR_EACH (rail, rails, rail_count) {
+        rail->rdma = machine_interface_of(&rail->query.result);
         if (rail->rdma && rail->rdma->Identity.LinkLayer == IBAT_LINK_INFINIBAND)
-            rail->mapping = mappings_find(saved->mappings, saved->mapping_count, &ip);
-        rail->asked = whom_lookup_asked(rail, ip_is_v4(&ip) ? ipv4 : ipv6);
+            rail->mapping = saved_mapping_of(&rail->ip);
+        rail->asked = whom_lookup_asked(rail, ip_is_v4(&rail->ip) ? ipv4 : ipv6);
     }
 }
 
 /* A miniport makes each peer's MAC from its GUID, by the rule that gave the port its own. */
 static bool mac_contradicts_mapping(const struct rail *rail)
 {
-    const struct adapter *adapter = machine_adapter(rail->rdma);
-    const uint8_t *mac = rail->result->DestinationMac;
+    const uint8_t *mac = rail->query.result.DestinationMac;
     const struct saved *saved = saved_get()->file;
 
     return interface_is(rail->rdma, IBAT_INTERFACE_DECLARED) &&
            (rail->asked == ASKED_PEER || rail->asked == ASKED_STACK) &&
            !bytes_are_zero(mac, IBAT_MAC_LEN) &&
-           declared_guid_fits(saved, rail->rdma->Identity.PortGuid, adapter->mac) &&
+           declared_guid_fits(saved, rail->rdma->Identity.PortGuid, rail->rdma->Identity.Mac) &&
            !declared_guid_fits(saved, rail->mapping->Gid.unicast.interface_id, mac);
 }
 
-bool rails_has_wrong_mapping(const struct rail *rail)
+bool rail_has_wrong_mapping(const struct rail *rail)
 {
-    const IN6_ADDR *heard = &rail->result->DestinationGid;
+    const IN6_ADDR *heard = &rail->query.result.DestinationGid;
 
-    return rail->mapping && rail->result->Reason != IBAT_REASON_NO_ANSWER &&
+    return rail->mapping && rail->query.result.Reason != IBAT_REASON_NO_ANSWER &&
            !bytes_are_zero(heard, sizeof(*heard)) &&
            (memcmp(&rail->mapping->Gid, heard, sizeof(*heard)) != 0 ||
             mac_contradicts_mapping(rail));
 }
 
 /* An ordinary lookup, for a path that comes from a vendor's device or was declared static. */
-static void ask_back_ends_for_paths(struct check *check)
+static void ask_back_ends_for_paths(const IBAT_OPTIONS *options)
 {
-    for (size_t i = 0; i < check->count; i++) {
-        const struct rail *rail = &check->rails[i];
-
-        check->queries[i].flags = 0;
-        check->queries[i].is_due = rail->rdma && SUCCEEDED(rail->result->Status) &&
-                                   rail->result->LinkLayer == IBAT_LINK_INFINIBAND &&
-                                   !interface_is(rail->rdma, IBAT_INTERFACE_ASKS_SA) &&
-                                   !rails_has_wrong_mapping(rail);
+    FOR_EACH (rail, rails, rail_count) {
+        if (rail->rdma && SUCCEEDED(rail->query.result.Status) &&
+            rail->query.result.LinkLayer == IBAT_LINK_INFINIBAND &&
+            !interface_is(rail->rdma, IBAT_INTERFACE_ASKS_SA) && !rail_has_wrong_mapping(rail))
+            lookup_add(&rail->query);
     }
-    batch_resolve(check->queries, check->count, &check->lookup->options, true);
+    lookup_run_all(options, true);
 }
 
 /* For the MTU on RoCE, and for a sign of life from a host that the lookup did not ask. */
-static void send_echoes(struct check *check)
+static void send_echoes(uint32_t timeout_ms)
 {
-    struct echo *echoes = reallocate(NULL, check->count, sizeof(*echoes));
-    uint32_t timeout = check->lookup->options.TimeoutMs;
+    FOR_EACH (rail, rails, rail_count) {
+        const IBAT_RESULT *result = &rail->query.result;
 
-    for (size_t i = 0; i < check->count; i++) {
-        struct rail *rail = &check->rails[i];
-        const IBAT_RESULT *result = rail->result;
-        bool is_due = rail->host->count && SUCCEEDED(result->Status) && rail->asked != ASKED_SELF &&
-                      result->DestinationGid.s6_addr[0] != 0xff &&
-                      (result->LinkLayer == IBAT_LINK_ROCE || rail->asked != ASKED_PEER);
-
-        echoes[i] = (struct echo){.way = is_due ? result : NULL};
-        rail->echo = &echoes[i];
+        if (SUCCEEDED(result->Status) && rail->asked != ASKED_SELF && !is_group(rail) &&
+            (result->LinkLayer == IBAT_LINK_ROCE || rail->asked != ASKED_PEER))
+            echo_add(&rail->echo, result);
     }
-    echo_test(echoes, check->count,
-              timeout ? timeout : machine_get()->topology->Settings.DeadlineMs);
+    echo_run_all(timeout_ms ? timeout_ms : machine_get()->topology->Settings.DeadlineMs);
 }
 
-/* ---- Asking ibat.sys and the SA ---- */
+/* ---- Asking the SA ---- */
 
-const IBAT_GID *rails_peer_gid(const struct rail *rail)
+const IBAT_GID *rail_peer_gid(const struct rail *rail)
 {
-    const IBAT_RESULT *result = rail->result;
+    const IBAT_RESULT *result = &rail->query.result;
+    const IBAT_NEIGHBOUR *heard;
 
     if (result->Reason != IBAT_REASON_NO_ANSWER)
-        return (SUCCEEDED(result->Status) || rail->sa_state) &&
-                       result->DestinationGid.s6_addr[0] != 0xff
+        return (SUCCEEDED(result->Status) || rail->sa_state) && !is_group(rail)
                    ? (const IBAT_GID *)&result->DestinationGid
                    : NULL;
     if (rail->mapping)
         return &rail->mapping->Gid;
-    return rail->neighbour && !gid_is_zero(&rail->neighbour->Gid) ? &rail->neighbour->Gid : NULL;
+    heard = device_neighbour(rail->rdma->Id, &rail->ip);
+    return heard && !gid_is_zero(&heard->Gid) ? &heard->Gid : NULL;
+}
+
+/* A full member of the default partition has a path to every port that is in the subnet at all. */
+static void take_presence(struct rail *rail, const IBAT_PATH_LOOKUP *reply)
+{
+    if (reply->State == IBAT_PATH_FOUND || reply->State == IBAT_PATH_NONE)
+        rail->presence = reply->State == IBAT_PATH_FOUND ? IN_SUBNET : NOT_IN_SUBNET;
 }
 
 static void take_path(struct rail *rail, const IBAT_PATH_LOOKUP *reply)
 {
-    IBAT_RESULT *result = rail->result;
+    IBAT_RESULT *result = &rail->query.result;
 
     rail->sa_state = reply->State;
-    rail->presence = reply->Flags & IBAT_PATH_UNKNOWN_GID ? NOT_IN_SUBNET : MAYBE_IN_SUBNET;
+    if (reply->Flags & IBAT_PATH_UNKNOWN_GID)
+        rail->presence = NOT_IN_SUBNET;
+    if (rail->rdma->State.PKey == UINT16_MAX)
+        take_presence(rail, reply);
     if (FAILED(result->Status))
         return;
     if (reply->State == IBAT_PATH_FOUND) {
@@ -285,119 +247,65 @@ static void take_path(struct rail *rail, const IBAT_PATH_LOOKUP *reply)
     result->Reason = reply->State == IBAT_PATH_NONE        ? IBAT_REASON_NO_PATH
                      : reply->State == IBAT_PATH_SA_SILENT ? IBAT_REASON_SA_SILENT
                                                            : IBAT_REASON_PORT_DOWN;
-    result->Status = reason_status_of(result->Reason);
+    result->Status = reason_of(result->Reason)->status;
 }
 
-/* A full member of the default partition on the same port, or NULL. It has a path to every port
- * that is in the subnet at all. */
-static const IBAT_INTERFACE *default_partition_of(const IBAT_INTERFACE *rdma)
+/* Asks from one interface about those rails of another whose sa_state is as given. */
+static void ask_sa(const IBAT_INTERFACE *from, const IBAT_INTERFACE *rdma, uint32_t sa_state,
+                   void (*take)(struct rail *, const IBAT_PATH_LOOKUP *), uint32_t silence_ms)
 {
-    const struct machine *machine = machine_get();
+    IBAT_PATH_LOOKUP *requests = reallocate(NULL, rail_count, sizeof(*requests));
+    size_t count = 0, taken = 0;
 
-    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
-        const IBAT_INTERFACE *other = &machine->interfaces[i];
-
-        if (other->Identity.PortGuid == rdma->Identity.PortGuid &&
-            other->State.PKey == UINT16_MAX && interface_is(other, IBAT_INTERFACE_ASKS_SA))
-            return other;
+    FOR_EACH (rail, rails, rail_count) {
+        if (rail->rdma == rdma && rail->sa_state == sa_state && rail_peer_gid(rail))
+            requests[count++] = (IBAT_PATH_LOOKUP){
+                .InterfaceId = from->Id, .Path.Record.DestinationGid = *rail_peer_gid(rail)};
     }
-    return NULL;
-}
-
-static void ask_sa(struct check *check, const IBAT_INTERFACE *rdma)
-{
-    IBAT_PATH_LOOKUP *requests = reallocate(NULL, check->count, sizeof(*requests));
-    struct rail **asked = reallocate(NULL, check->count, sizeof(struct rail *));
-    uint32_t timeout = check->lookup->options.TimeoutMs;
-    const IBAT_INTERFACE *everywhere = default_partition_of(rdma);
-    size_t count = 0, denied = 0;
-
-    for (size_t i = 0; i < check->count; i++) {
-        const IBAT_GID *gid = rails_peer_gid(&check->rails[i]);
-
-        if (check->rails[i].rdma != rdma || !gid)
-            continue;
-        asked[count] = &check->rails[i];
-        requests[count] = (IBAT_PATH_LOOKUP){.InterfaceId = rdma->Id};
-        memcpy(&requests[count++].Path.Record.DestinationGid, gid, sizeof(*gid));
+    sa_ask(requests, count, silence_ms);
+    FOR_EACH (rail, rails, rail_count) {
+        if (rail->rdma == rdma && rail->sa_state == sa_state && rail_peer_gid(rail))
+            take(rail, &requests[taken++]);
     }
-    sa_ask(requests, count, timeout ? timeout : SA_SILENCE_MS);
-    for (size_t i = 0; i < count; i++) {
-        take_path(asked[i], &requests[i]);
-        if (everywhere && requests[i].State == IBAT_PATH_NONE) {
-            asked[denied] = asked[i];
-            requests[denied] = requests[i];
-            requests[denied++].InterfaceId = everywhere->Id;
-        }
-    }
-    if (everywhere != rdma)
-        sa_ask(requests, denied, timeout ? timeout : SA_SILENCE_MS);
-    for (size_t i = 0; i < denied; i++) {
-        if (requests[i].State == IBAT_PATH_FOUND || requests[i].State == IBAT_PATH_NONE)
-            asked[i]->presence = requests[i].State == IBAT_PATH_FOUND ? IN_SUBNET : NOT_IN_SUBNET;
-    }
-    free(asked);
     free(requests);
 }
 
-/* Only the hooks hear a second answer. */
-static void find_contested(struct check *check)
+/* Where the rail's partition has no path, the default partition of the same port is asked too. */
+static void ask_for_paths(const IBAT_INTERFACE *rdma, uint32_t silence_ms)
 {
-    static IBAT_LOOKUP requests[IBAT_MAX_BATCH];
-    static struct rail *asked[IBAT_MAX_BATCH];
-
-    for (size_t next = 0; next < check->count;) {
-        size_t count = 0;
-
-        for (; next < check->count && count < IBAT_MAX_BATCH; next++) {
-            if (!interface_has_hooks(check->rails[next].rdma))
-                continue;
-            asked[count] = &check->rails[next];
-            requests[count++] =
-                (IBAT_LOOKUP){.InterfaceId = check->rails[next].rdma->Id,
-                              .Address = sockaddr_to_ip(&check->queries[next].peer.Destination)};
-        }
-        if (count)
-            device_exchange(IOCTL_IBAT_LOOKUP, requests, count, sizeof(*requests));
-        while (count--)
-            asked[count]->is_contested = requests[count].Found & IBAT_FOUND_DUPLICATE;
-    }
-}
-
-static void find_neighbours(struct check *check)
-{
-    size_t count;
-    const IBAT_NEIGHBOUR *neighbours = peers_list_neighbours(&count);
-
-    for (size_t i = 0; i < check->count; i++) {
-        struct rail *rail = &check->rails[i];
-        IBAT_IP ip = sockaddr_to_ip(&check->queries[i].peer.Destination);
-
-        rail->neighbour =
-            rail->rdma ? peers_find_neighbour(neighbours, count, rail->rdma->Id, &ip) : NULL;
+    ask_sa(rdma, rdma, IBAT_PATH_UNKNOWN, take_path, silence_ms);
+    FOR_EACH_INTERFACE (other) {
+        if (other != rdma && other->Identity.PortGuid == rdma->Identity.PortGuid &&
+            other->State.PKey == UINT16_MAX && interface_is(other, IBAT_INTERFACE_ASKS_SA))
+            ask_sa(other, rdma, IBAT_PATH_NONE, take_presence, silence_ms);
     }
 }
 
 struct rail *rails_check(const struct lookup *lookup, const struct hosts *hosts, size_t *count)
 {
-    const struct machine *machine = machine_get();
-    struct check check = {.lookup = lookup};
-    bool wants_paths = lookup->options.Flags & IBAT_WANT_PATH;
+    const IBAT_OPTIONS *options = &lookup->options;
 
-    for (size_t i = 0; i < hosts->count; i++)
-        add_rails_of(&check, &hosts->list[i]);
-    ask_peers(&check);
-    if (wants_paths)
-        ask_back_ends_for_paths(&check);
+    FOR_EACH (host, hosts->list, hosts->count) {
+        FOR_EACH (address, host->addresses, host->count)
+            add_rails_to(lookup, host, address);
+        /* A host with no rail at all gets one whose failure says why. */
+        if (!rail_count || rails[rail_count - 1].host != host)
+            add_rail(host, lookup_choose(lookup, host), true);
+    }
+    ask_peers(*options);
+    drop_what_is_no_rail();
+    if (options->Flags & IBAT_WANT_PATH)
+        ask_back_ends_for_paths(options);
     if (device_is_running())
         Sleep(RIVAL_MS);
-    find_contested(&check);
-    find_neighbours(&check);
-    for (size_t i = 0; i < machine->topology->InterfaceCount; i++) {
-        if (wants_paths && interface_is(&machine->interfaces[i], IBAT_INTERFACE_ASKS_SA))
-            ask_sa(&check, &machine->interfaces[i]);
+    FOR_EACH (rail, rails, rail_count)
+        rail->is_contested =
+            interface_has_hooks(rail->rdma) && device_has_duplicate(rail->rdma->Id, &rail->ip);
+    FOR_EACH_INTERFACE (rdma) {
+        if (options->Flags & IBAT_WANT_PATH && interface_is(rdma, IBAT_INTERFACE_ASKS_SA))
+            ask_for_paths(rdma, options->TimeoutMs ? options->TimeoutMs : SA_SILENCE_MS);
     }
-    send_echoes(&check);
-    *count = drop_what_is_no_rail(check.rails, check.count);
-    return check.rails;
+    send_echoes(options->TimeoutMs);
+    *count = rail_count;
+    return rails;
 }

@@ -1,10 +1,11 @@
-#include "system/sa.h"
+/* Path queries to the subnet administrator, through ibat.sys. */
+#include "system/device.h"
 
 enum {
     POLL_MS = 5
 };
 
-/* The requests that the driver has at present, and where each belongs. */
+/* The requests that are with the driver, and the caller's entries that get their replies. */
 struct window {
     size_t count;
     IBAT_PATH_LOOKUP requests[IBAT_MAX_BATCH];

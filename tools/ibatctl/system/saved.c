@@ -19,9 +19,11 @@ static const char *damage_word;
 static wchar_t *draft_path;
 static HANDLE draft;
 
-static void *copy_of(const void *array, size_t count, size_t size)
+static int compare_listings_and_lids(const void *left, const void *right)
 {
-    return memcpy(reallocate(NULL, count, size), array, count * size);
+    const struct listed_port *a = left, *b = right;
+
+    return a->listing != b->listing ? a->listing - b->listing : swap16(a->lid) - swap16(b->lid);
 }
 
 static void take_whole(const struct saved *bytes)
@@ -30,15 +32,16 @@ static void take_whole(const struct saved *bytes)
     struct saved *file = memset(reallocate(NULL, size, 1), 0, size);
 
     saved_upgrade(bytes, file);
-    data = (struct saved_data){
-        .file = file,
-        .settings = file->settings,
-        .port_count = file->port_count,
-        .mapping_count = file->mapping_count,
-        .listed_count = file->listed_count,
-        .ports = copy_of(saved_ports(file), file->port_count, sizeof(*data.ports)),
-        .mappings = copy_of(saved_mappings(file), file->mapping_count, sizeof(IBAT_MAPPING)),
-        .listed = saved_by_guid(file)};
+    data = (struct saved_data){.file = file,
+                               .settings = file->settings,
+                               .mapping_count = file->mapping_count,
+                               .mappings = saved_mappings(file)};
+    FOR_EACH (port, saved_ports(file), file->port_count)
+        APPEND(data.ports, data.port_count) = *port;
+    FOR_EACH (port, saved_by_guid(file), file->listed_count)
+        APPEND(data.listed, data.listed_count) = *port;
+    if (data.listed)
+        qsort(data.listed, data.listed_count, sizeof(*data.listed), compare_listings_and_lids);
 }
 
 static void take_file(HANDLE file, const char *name)
@@ -61,8 +64,9 @@ static void take_file(HANDLE file, const char *name)
 }
 
 /* A backup or a virus scanner may hold the file with no sharing for a while. */
-static void read_file(const wchar_t *path, const char *name)
+static void read_file(const wchar_t *path)
 {
+    const char *name = utf8_from_wide(path);
     DWORD error = ERROR_SHARING_VIOLATION;
 
     for (int tries = 0; error == ERROR_SHARING_VIOLATION && tries < READ_RETRIES; tries++) {
@@ -88,35 +92,35 @@ static void read_file(const wchar_t *path, const char *name)
 
 const struct saved_data *saved_peek(void)
 {
-    static const struct saved empty = {.version = SAVED_VERSION};
-    wchar_t *path;
-    char *name;
+    static const struct saved empty = {.magic = SAVED_MAGIC, .version = SAVED_VERSION};
 
-    if (data.file)
-        return &data;
-    data.file = &empty;
-    path = system_file(SAVED_FILE);
-    name = utf8_from_wide(path, wcslen(path), NULL);
-    read_file(path, name);
-    free(name);
-    free(path);
+    if (!data.file) {
+        take_whole(&empty);
+        read_file(system_file(SAVED_FILE));
+    }
     return &data;
 }
 
 const struct saved_data *saved_get(void)
 {
     if (saved_peek()->damage)
-        fail(EXIT_REFUSED, damage_word, "%s", data.damage);
+        refuse(damage_word, "%s", data.damage);
     return &data;
 }
 
 struct saved_port *saved_port_of(const char *adapter)
 {
-    for (size_t i = 0; i < saved_peek()->port_count; i++) {
-        if (_stricmp(data.ports[i].adapter, adapter) == 0)
-            return &data.ports[i];
+    FOR_EACH (port, saved_peek()->ports, data.port_count) {
+        if (_stricmp(port->adapter, adapter) == 0)
+            return port;
     }
     return NULL;
+}
+
+IBAT_MAPPING *saved_mapping_of(const IBAT_IP *ip)
+{
+    saved_get();
+    return bsearch(ip, data.mappings, data.mapping_count, sizeof(IBAT_MAPPING), compare_addresses);
 }
 
 uint32_t saved_now(void)
@@ -127,39 +131,6 @@ uint32_t saved_now(void)
     GetSystemTimeAsFileTime(&now);
     return (uint32_t)(((uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) / ticks_a_second -
                       seconds_from_1601_to_1970);
-}
-
-static int compare_listings_and_lids(const void *left, const void *right)
-{
-    const struct listed_port *a = left, *b = right;
-
-    return a->listing != b->listing ? a->listing - b->listing : swap16(a->lid) - swap16(b->lid);
-}
-
-struct listed_port *saved_by_listing(void)
-{
-    struct listed_port *ports = reallocate(NULL, saved_peek()->listed_count, sizeof(*ports));
-
-    for (size_t i = 0; i < data.listed_count; i++)
-        ports[i] = data.listed[i];
-    qsort(ports, data.listed_count, sizeof(*ports), compare_listings_and_lids);
-    return ports;
-}
-
-struct saved_listing *saved_listings(size_t *count)
-{
-    struct listed_port *ports = saved_by_listing();
-    struct saved_listing *listings = NULL;
-
-    *count = 0;
-    for (size_t i = 0; i < data.listed_count; i++) {
-        if (!listings || ports[i].listing != listings[*count - 1].number)
-            APPEND(listings, *count) =
-                (struct saved_listing){ports[i].listing, 0, ports[i].loaded_at};
-        listings[*count - 1].port_count++;
-    }
-    free(ports);
-    return listings;
 }
 
 /* ---- Saving ---- */
@@ -185,8 +156,9 @@ static void wait_unless_failed(int tries)
     if (error != ERROR_SHARING_VIOLATION && error != ERROR_ACCESS_DENIED)
         fail_system(error, "write the saved data");
     if (tries == WRITE_RETRIES)
-        fail(EXIT_REFUSED, "busy",
-             "the saved data is read-only, or another program keeps it open; nothing has changed");
+        refuse(
+            "busy",
+            "the saved data is read-only, or another program keeps it open; nothing has changed");
     Sleep(RETRY_MS);
 }
 
@@ -214,48 +186,41 @@ struct saved_data *saved_begin(void)
     return &data;
 }
 
-static void put(void *to, const void *array, size_t size)
+static void pack_listed(struct saved *saved, struct listed_port *ports, size_t count)
 {
-    if (size)
-        memcpy(to, array, size);
-}
-
-static void put_listed(struct saved *saved)
-{
-    struct listed_port *ports = saved_by_listing();
-    size_t count = data.listed_count;
-
+    qsort(ports, count, sizeof(*ports), compare_listings_and_lids);
     for (size_t i = 0; i < count; i++)
         ports[i].shares_lid =
             ports[i].lid &&
             ((i && !compare_listings_and_lids(&ports[i], &ports[i - 1])) ||
              (i + 1 < count && !compare_listings_and_lids(&ports[i], &ports[i + 1])));
-    qsort(ports, count, sizeof(*ports), compare_listed_guids);
-    put(saved_by_guid(saved), ports, count * sizeof(*ports));
-    qsort(ports, count, sizeof(*ports), compare_listed_macs);
-    put(saved_by_mac(saved), ports, count * sizeof(*ports));
-    free(ports);
+    memcpy(saved_by_guid(saved), ports, count * sizeof(*ports));
+    memcpy(saved_by_mac(saved), ports, count * sizeof(*ports));
+    qsort(saved_by_guid(saved), count, sizeof(*ports), compare_listed_guids);
+    qsort(saved_by_mac(saved), count, sizeof(*ports), compare_listed_macs);
 }
 
 static struct saved *pack(void)
 {
-    struct saved header = {.version = SAVED_VERSION,
+    struct saved header = {.magic = SAVED_MAGIC,
+                           .version = SAVED_VERSION,
                            .port_count = (uint32_t)data.port_count,
                            .mapping_count = (uint32_t)data.mapping_count,
                            .listed_count = (uint32_t)data.listed_count,
                            .settings = data.settings};
     struct saved *saved;
 
-    memcpy(header.magic, SAVED_MAGIC, sizeof(header.magic));
     if (!saved_size(&header))
-        fail(EXIT_REFUSED, "too_many",
-             "that would pass the limit of %d interfaces, %d mappings or %d listed ports",
-             IBAT_MAX_INTERFACES, IBAT_MAX_MAPPINGS, SAVED_MAX_LISTED);
+        refuse("too_many",
+               "that would pass the limit of %d interfaces, %d mappings or %d listed ports",
+               IBAT_MAX_INTERFACES, IBAT_MAX_MAPPINGS, SAVED_MAX_LISTED);
     saved = reallocate(NULL, saved_size(&header), 1);
     *saved = header;
-    put(saved_ports(saved), data.ports, data.port_count * sizeof(*data.ports));
-    put(saved_mappings(saved), data.mappings, data.mapping_count * sizeof(*data.mappings));
-    put_listed(saved);
+    for (size_t i = 0; i < data.port_count; i++)
+        saved_ports(saved)[i] = data.ports[i];
+    memcpy(saved_mappings(saved), data.mappings, data.mapping_count * sizeof(*data.mappings));
+    if (data.listed_count)
+        pack_listed(saved, data.listed, data.listed_count);
     saved->checksum = saved_checksum(saved);
     return saved;
 }

@@ -10,10 +10,10 @@ struct saved_data {
     const struct saved *file; /* as it was read, in this release's version; never NULL */
     IBAT_SETTINGS settings;
     size_t port_count, mapping_count, listed_count;
-    struct saved_port *ports;
-    IBAT_MAPPING *mappings;           /* by address */
-    const struct listed_port *listed; /* of all listings, by GUID */
-    char *damage; /* why the file cannot be used, in which case the rest is empty */
+    struct saved_port *ports;   /* APPEND may add one */
+    IBAT_MAPPING *mappings;     /* by address */
+    struct listed_port *listed; /* by listing, and then by LID */
+    char *damage;               /* why the file cannot be used, in which case the rest is empty */
 };
 
 /* Read on first use, and empty if nothing was ever saved. The second exits on damage. */
@@ -28,18 +28,9 @@ void saved_commit(void);
 /* What was attached to the adapter with this GUID in braces, or NULL. */
 struct saved_port *saved_port_of(const char *adapter);
 
-/* The listed ports, by listing and then by LID. The caller frees them. */
-struct listed_port *saved_by_listing(void);
+/* NULL if the address has none. */
+IBAT_MAPPING *saved_mapping_of(const IBAT_IP *ip);
 
-struct saved_listing {
-    unsigned number;
-    size_t port_count;
-    uint32_t loaded_at; /* in seconds since 1970; 0 if that is unknown */
-};
-
-uint32_t saved_now(void); /* on that scale */
-
-/* By number. The caller frees them. */
-struct saved_listing *saved_listings(size_t *count);
+uint32_t saved_now(void); /* in seconds since 1970 */
 
 #endif

@@ -1,8 +1,6 @@
-#include "output/prometheus.h"
-
-#include <stdlib.h>
-
-#include "commands/peers.h"
+/* status --prometheus: the host's health in Prometheus's text format. */
+#include "commands/command.h"
+#include "system/device.h"
 #include "system/saved.h"
 
 enum {
@@ -15,9 +13,9 @@ static void declare(const char *name, const char *type, const char *help)
     printf("# HELP ibat_%s %s\n# TYPE ibat_%s %s\n", name, help, name, type);
 }
 
-static void print_gauge(const char *name, const char *help, uint64_t value)
+static void print_metric(const char *name, const char *type, const char *help, uint64_t value)
 {
-    declare(name, "gauge", help);
+    declare(name, type, help);
     printf("ibat_%s %llu\n", name, value);
 }
 
@@ -47,88 +45,71 @@ static void print_port(const char *name, const IBAT_INTERFACE *rdma, bool value)
     printf("} %d\n", value);
 }
 
-static void print_ports(const struct health *health)
+static void print_ports(const enum sa_state *sa)
 {
-    const IBAT_INTERFACE *interfaces = machine_get()->interfaces;
-    size_t count = machine_get()->topology->InterfaceCount;
-
     declare("port_up", "gauge", "Whether the interface's port is up.");
-    for (size_t i = 0; i < count; i++)
-        print_port("port_up", &interfaces[i], interfaces[i].State.Up);
+    FOR_EACH_INTERFACE (rdma)
+        print_port("port_up", rdma, rdma->State.Up);
     declare("port_bond_active", "gauge", "Whether the port is its bond's active leg.");
-    for (size_t i = 0; i < count; i++) {
-        if (machine_is_bond_leg(&interfaces[i]))
-            print_port("port_bond_active", &interfaces[i], machine_has_gids(&interfaces[i]));
+    FOR_EACH_INTERFACE (rdma) {
+        if (machine_is_bond_leg(rdma))
+            print_port("port_bond_active", rdma, machine_has_gids(rdma));
     }
     declare("port_sa_up", "gauge", "Whether the subnet administrator answered.");
-    for (size_t i = 0; i < count; i++) {
-        if (health->sa[i] != SA_NOT_ASKED)
-            print_port("port_sa_up", &interfaces[i], health->sa[i] == SA_ANSWERS);
+    FOR_EACH_INTERFACE (rdma) {
+        if (*sa != SA_NOT_ASKED)
+            print_port("port_sa_up", rdma, *sa == SA_ANSWERS);
+        sa++;
     }
 }
 
-/* A series may stand only once. */
+/* A series may stand only once, so the first finding of a kind counts for all. */
 static void print_findings(const char *name, const char *help, const struct findings *findings)
 {
     declare(name, "gauge", help);
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->list[i];
-        size_t count = 0;
-
-        for (size_t k = i; k < findings->count; k++)
-            count += findings_find(findings, &findings->list[k]) == finding;
-        if (!count)
+    FOR_EACH (finding, findings->list, findings->count) {
+        if (findings_count_alike(&(struct findings){finding - findings->list, findings->list},
+                                 finding))
             continue;
         printf("ibat_%s", name);
         print_label('{', "kind", finding->kind);
         print_label(',', "interface", finding->interface);
-        printf("} %zu\n", count);
+        printf("} %zu\n", findings_count_alike(findings, finding));
     }
 }
 
-static void print_counters(void)
-{
-    IBAT_STATISTICS statistics = peers_counters();
-
-    for (const struct counter *counter = counters; counter->key; counter++) {
-        char *name = text_of("driver_%s%s", counter->key, counter->only_rises ? "_total" : "");
-
-        declare(name, counter->only_rises ? "counter" : "gauge", counter->label);
-        printf("ibat_%s %llu\n", name, counter_in(&statistics, counter));
-        free(name);
-    }
-}
-
-static void print_all(const struct health *health, const struct versions *versions)
+static void print_all(const struct health *health, const char *dll_version,
+                      const char *driver_version)
 {
     declare("build_info", "gauge", "The versions.");
     fputs("ibat_build_info", stdout);
     print_label('{', "ibatctl", IBAT_VERSION);
-    print_label(',', "dll", versions->library);
-    print_label(',', "driver", versions->driver);
+    print_label(',', "dll", dll_version);
+    print_label(',', "driver", driver_version);
     puts("} 1");
-    print_gauge("healthy", "Whether ibatctl status found no problem.", !health->problems.count);
+    print_metric("healthy", "gauge", "Whether ibatctl status found no problem.",
+                 !health->problems.count);
     print_findings("problems", "What ibatctl status found wrong.", &health->problems);
     print_findings("warnings", "What ibatctl status warned of.", &health->warnings);
-    print_ports(health);
-    print_gauge("saved_mappings", "Saved static mappings.", saved_peek()->mapping_count);
-    print_gauge("saved_listed_ports", "Ports of the saved fabric listings.",
-                saved_peek()->listed_count);
-    print_gauge("driver_running", "Whether ibat.sys is running.", device_is_running());
+    print_ports(health->sa);
+    print_metric("saved_mappings", "gauge", "Saved static mappings.", saved_peek()->mapping_count);
+    print_metric("saved_listed_ports", "gauge", "Ports of the saved fabric listings.",
+                 saved_peek()->listed_count);
+    print_metric("driver_running", "gauge", "Whether ibat.sys is running.", device_is_running());
     if (device_is_running())
-        print_counters();
+        peers_print_metrics(print_metric);
 }
 
 /* The collector reads *.prom at any moment, so it must never meet half a file. */
-void prometheus_write(const char *path, const struct health *health,
-                      const struct versions *versions)
+void prometheus_write(const char *path, const struct health *health, const char *dll_version,
+                      const char *driver_version)
 {
     wchar_t *draft = path ? wide_from_utf8(text_of("%s.new", path)) : NULL;
     DWORD error = ERROR_WRITE_FAULT;
 
     if (draft && !_wfreopen(draft, L"wb", stdout))
         fail_system(GetLastError(), "write %s.new", path);
-    print_all(health, versions);
+    print_all(health, dll_version, driver_version);
     if (!draft)
         return;
     if (fflush(stdout) == 0 && !ferror(stdout) && _wfreopen(L"NUL", L"wb", stdout)) {
