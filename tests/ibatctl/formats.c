@@ -141,6 +141,9 @@ static void a_table_gives_its_hosts_and_no_word_of_its_header(void **state)
         "Cluster nodes\n\nHost Cores\nwn1 8\nwn2 8",
         "Notes\tNode\nthe head node\twn1\n\twn2",
         "| Host | Cores |\n|---|---|\n| wn1 | 8 |\n| wn2 | 8 |",
+        "OS          Memory Name\n--          ------ ----\nServer 17179869184 wn1\nA B             "
+        " 8 wn2",
+        "Rack Host\n---- ----\nrack12 wn1\nr2 wn2",
         "PARTITION AVAIL NODES STATE NODELIST\nbatch* up 2 idle wn[1-2]",
     };
     /* NOLINTEND(bugprone-suspicious-missing-comma) */
@@ -155,6 +158,8 @@ static void a_table_gives_its_hosts_and_no_word_of_its_header(void **state)
         {"Host\nwn1 login", "2: a line of its own"},
         {"Box,Cores\nwn1,8", "1: no column is headed Host"},
         {"Box Cores\n--- -----\nwn1     8", "1: no column is headed Host"},
+        {"Host Cores\n---- -----\nnode100 8", "node100"},
+        {"OS Host\n-- ----\nServer 2019 wn1", "3: does not line up with the dashes"},
         {"Host,Cores\nwn1,8\n,8", "3: has no host under \"Host\""},
         {"Host,Cores\nwn1,8\n192.0.2,8", "3: is not an IP address"},
         {"Host\nn[1-60]\nm[1-41]", "3: more than 100 hosts"},
@@ -189,6 +194,8 @@ static void hosts_files_read_alike_however_they_were_saved(void **state)
         "b fe80::2 \r\r\n",
         "a,fe80::1,\n,,\n\"b\"; \"fe80::2\"",
         "Host GID\na fe80::1 # x\nb  fe80::2",
+        "\r\nName GID\r\n---- ---\r\na    fe80::1\r\nb    fe80::2\r\n",
+        "| Host | GID |\n|---|---|\n| a | fe80::1 |\n| b | fe80::2 |",
         "sep=;\nOur cluster;;\n;;\nRack;Port GID;Host name\nRack #4;fe80::1;a\n;;\n\"4;5\" ; "
         "fe80::2 ;b\n",
         "#TYPE Object\n\"Notes\",\"Name\",\"GID\"\n\"19\"\" "

@@ -6,11 +6,15 @@
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
-#define ANY_SEPARATOR " \t,;"
+#define BLANKS " \t"
+#define ANY_SEPARATOR BLANKS ",;"
+#define RULE_CHARACTERS "-=+|:"
 
 enum {
     WORD_SIZE = 256,
-    MOST_TITLES = 50 /* lines above a table's header */
+    MOST_COLUMNS = 256, /* that a rule of dashes marks */
+    MOST_WANTED = 4,    /* columns that a format reads */
+    MOST_TITLES = 50    /* lines above a table's header */
 };
 
 /* ---- reader.c: lines and words ---- */
@@ -50,16 +54,34 @@ bool reader_reject(struct reader *reader, const char *format, ...)
 /* NULL for an IP address or a possible host name; else what the text is not. */
 const char *host_mistake(const char *text);
 
-/* ---- table.c ---- */
+/* ---- table.c: cells, headers and rows ---- */
 
 /* Reads one cell, cut to fit, and the separator after it. If a blank is among the separators, a run
  * of them is one. Returns the cell's full length. */
 size_t table_take_cell(const char **text, const char *separators, char cell[WORD_SIZE]);
 
-/* Where a cell stands, less its case and punctuation, in a list such as " host name "; or NULL. */
-const char *table_find_heading(const char *headings, const char *cell);
+struct table_layout {
+    const char *separators;
+    const char *rule; /* the dashes below the header, if their runs mark the columns; or NULL */
+    /* For each wanted column: where it is, from 1, or 0; and how many have one of its headings. */
+    size_t positions[MOST_WANTED], matches[MOST_WANTED];
+    char heading[WORD_SIZE]; /* of the first wanted column */
+    size_t width;            /* cells of the header that are not empty */
+    bool has_data;           /* one of them is a number, an address or a launcher's option */
+};
 
-bool table_is_comment(const char *line);
+/* Fills in a table whose separators and rule are set. Each wanted column has a list of headings
+ * such as " host name ", the best first, in lower case and without punctuation. NULL ends the
+ * lists. */
+void table_read_header(const char *line, const char *const headings[], struct table_layout *table);
+
+/* The next line that is not blank, a comment or a rule; or NULL. */
+const char *table_next_row(struct reader *reader);
+
+/* Gives the wanted cells that the row has. A quoted one may hold line ends, and so take more lines.
+ */
+bool table_read_row(struct reader *reader, const char *line, const struct table_layout *table,
+                    char cells[MOST_WANTED][WORD_SIZE]);
 
 /* ---- The formats. Each calls back for every entry. ---- */
 

@@ -17,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BLANKS " \t"
 #define WORD_ENDS BLANKS "#\n"
 
 enum {

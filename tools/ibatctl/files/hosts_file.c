@@ -2,8 +2,6 @@
  * columns are found by their headings, and the other columns and the lines above are ignored. */
 #include "files/formats.h"
 
-#include <stdio.h>
-
 #include "base/list.h"
 
 enum column {
@@ -14,51 +12,22 @@ enum column {
     COLUMNS
 };
 
-/* In lower case and without punctuation. */
-static const char *const headings[COLUMNS] = {
+static const char *const headings[COLUMNS + 1] = {
     " ip ipaddress address addr ipv4 ipv6 ipv4address ipv6address ipoib ipoibaddress ipoibip ibip ",
     " host hostname name node nodename server servername computer computername fqdn ",
     " gid dgid portgid ibgid ", " guid portguid "};
 
-struct table {
-    const char *separators;   /* a run of them is one if a blank is among them */
-    size_t position[COLUMNS]; /* from 1; 0 if there is no such column */
-    bool is_ambiguous;
-};
-
 /* ---- The header ---- */
 
-static enum column column_of(const char *heading)
+static bool read_header(const char *line, struct table_layout *table)
 {
-    enum column column = 0;
-
-    while (column < COLUMNS && !table_find_heading(headings[column], heading))
-        column++;
-    return column;
-}
-
-static bool read_header(const char *line, struct table *table)
-{
-    static const char *const separators[] = {",", ";", "\t", "|", " \t"};
-    const size_t *position = table->position;
+    static const char *const separators[] = {",", ";", "\t", "|", BLANKS};
+    const size_t *has = table->positions;
 
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        const char *at = line;
-
-        *table = (struct table){.separators = separators[i]};
-        for (size_t count = 1; !at_line_end(at); count++) {
-            char cell[WORD_SIZE];
-            enum column column;
-
-            table_take_cell(&at, table->separators, cell);
-            column = column_of(cell);
-            if (column == COLUMNS)
-                continue;
-            table->is_ambiguous |= position[column] && column != COLUMN_GUID;
-            table->position[column] = count;
-        }
-        if ((position[COLUMN_ADDRESS] || position[COLUMN_NAME]) &&
-            (position[COLUMN_GID] || position[COLUMN_GUID]))
+        *table = (struct table_layout){.separators = separators[i]};
+        table_read_header(line, headings, table);
+        if ((has[COLUMN_ADDRESS] || has[COLUMN_NAME]) && (has[COLUMN_GID] || has[COLUMN_GUID]))
             return true;
     }
     return false;
@@ -78,17 +47,13 @@ static bool has_gid(const char *line)
 }
 
 /* A header counts only above the first GID. If there is one, the reader is left below it. */
-static bool find_header(struct reader *reader, struct table *table)
+static bool find_header(struct reader *reader, struct table_layout *table)
 {
     struct reader ahead = *reader;
     const char *line;
 
-    for (int titles = 0; titles < MOST_TITLES && (line = reader_line(&ahead)) != NULL;) {
-        if (table_is_comment(line))
-            continue;
-        if (has_gid(line))
-            break;
-        titles++;
+    for (int row = 0; row < MOST_TITLES && (line = table_next_row(&ahead)) && !has_gid(line);
+         row++) {
         if (read_header(line, table)) {
             *reader = ahead;
             return true;
@@ -168,42 +133,24 @@ static bool read_mapping(struct reader *reader, const char *host, const char *te
     return reader_count(reader, 1);
 }
 
-/* A quoted cell may hold line ends, so a row may take several lines. */
-static bool read_cells(struct reader *reader, const char *at, const struct table *table,
-                       char cells[COLUMNS][WORD_SIZE])
-{
-    for (size_t count = 1; !at_line_end(at); count++) {
-        char cell[WORD_SIZE];
-        size_t length = table_take_cell(&at, table->separators, cell);
-
-        for (size_t i = 0; i < COLUMNS; i++) {
-            if (table->position[i] == count && !reader_copy(reader, cell, length, cells[i]))
-                return false;
-        }
-    }
-    while (reader->next < at)
-        reader_line(reader);
-    return true;
-}
-
 bool hosts_file_read(struct reader *reader, entry_visitor *visit, void *context)
 {
-    struct table table;
+    struct table_layout table;
     bool has_header = find_header(reader, &table);
 
     if (!has_header) /* the third column must be empty */
-        table = (struct table){ANY_SEPARATOR, {[COLUMN_ADDRESS] = 1, [COLUMN_GID] = 2, 3}, false};
-    if (table.is_ambiguous)
+        table = (struct table_layout){ANY_SEPARATOR,
+                                      .positions = {[COLUMN_ADDRESS] = 1, [COLUMN_GID] = 2, 3}};
+    if (table.matches[COLUMN_ADDRESS] > 1 || table.matches[COLUMN_NAME] > 1 ||
+        table.matches[COLUMN_GID] > 1)
         return reader_reject(reader, "two columns are headed as addresses, names or GIDs; rename "
                                      "the one that is not to be loaded");
-    for (const char *line; (line = reader_line(reader)) != NULL;) {
-        char cells[COLUMNS][WORD_SIZE] = {""};
-        const char *gid = cells[table.position[COLUMN_GID] ? COLUMN_GID : COLUMN_GUID];
+    for (const char *line; (line = table_next_row(reader)) != NULL;) {
+        char cells[MOST_WANTED][WORD_SIZE] = {""};
+        const char *gid = cells[table.positions[COLUMN_GID] ? COLUMN_GID : COLUMN_GUID];
         struct entry entry = {.line = reader->line};
 
-        if (table_is_comment(line))
-            continue;
-        if (!read_cells(reader, line, &table, cells))
+        if (!table_read_row(reader, line, &table, cells))
             return false;
         entry.host = entry.rdma_host =
             cells[cells[COLUMN_ADDRESS][0] ? COLUMN_ADDRESS : COLUMN_NAME];
