@@ -128,20 +128,28 @@ void echo_add(struct echo *echo, const IBAT_RESULT *way)
         APPEND(echoes, echo_count) = echo;
 }
 
-/* The sizes go in rising order, so that most replies are in before the echoes that get none start
- * to wait. Those below the path's own matter only once the host has shown that it answers. */
+/* The search for the largest MTU takes a step each round: down until a size returns, and then up.
+ */
+static unsigned smaller_mtu_to_try(const struct echo *echo)
+{
+    unsigned mtu = echo->largest_mtu ? 2 * echo->largest_mtu
+                                     : max(mtu_to_test(echo) >> echo->answered, LEAST_MTU);
+
+    return mtu < mtu_to_test(echo) ? mtu : 0;
+}
+
+/* The large echoes go last, so that those that get no reply do not wait through all the others. */
 static void run_round(void)
 {
     FOR_EACH (echo, echoes, echo_count)
         send_request(*echo, 0);
-    for (unsigned mtu = LEAST_MTU; mtu <= MOST_MTU; mtu *= 2) {
-        FOR_EACH (each, echoes, echo_count) {
-            struct echo *echo = *each;
-
-            if (mtu == mtu_to_test(echo) ||
-                (echo->answered && mtu > echo->largest_mtu && mtu < mtu_to_test(echo)))
-                send_request(echo, mtu);
-        }
+    FOR_EACH (echo, echoes, echo_count) {
+        if (smaller_mtu_to_try(*echo))
+            send_request(*echo, smaller_mtu_to_try(*echo));
+    }
+    FOR_EACH (echo, echoes, echo_count) {
+        if (mtu_to_test(*echo))
+            send_request(*echo, mtu_to_test(*echo));
     }
     collect_replies();
 }
