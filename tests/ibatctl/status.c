@@ -104,7 +104,12 @@ static void status_is_not_green_where_lookups_fail(void **state)
     ctl(0, "attach ib1 --static-paths --sl 0");
     shell(0, "echo CA 65535 1 0x0002c90300000102 | ibatctl load -");
     ctl_json(1, "status", "[.problems[] | [.error, .interface]] == [['no_lid', 'ib1']]");
-    shell(0, "echo CA 2 1 0x0002c90300000202 | ibatctl load --replace - && lab set 'local eth0 "
+    shell(0, "echo CA 2 1 0x0002c90300000202 | ibatctl load --replace - && "
+             "ibatctl attach ib1 --guid 0002c90300000102 --lid 1");
+    ctl_json(1, "status", "[.problems[] | [.error, .interface]] == [['port_not_listed', 'ib1']]");
+    ctl(0, "attach ib1 --force");
+    ctl_json(0, "status", ".problems == []");
+    shell(0, "ibatctl detach ib1 && ibatctl attach ib1 --pkey 0xffff && lab set 'local eth0 "
              "driver=none link=roce guid=0002c9fffe000401 ip=203.0.113.1/24 reg:VlanID=junk'");
     ctl_json(1, "status",
              "[.problems[] | [.error, .interface]] | sort == "

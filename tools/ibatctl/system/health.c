@@ -140,7 +140,8 @@ static void examine_attached(const IBAT_INTERFACE *rdma)
     if (!saved->listed_count && !saved->mapping_count)
         add_problem(rdma, "no_peers", "is attached, but nothing names its peers",
                     "Load the output of ibnetdiscover, or a hosts file, with ibatctl load.");
-    else if (saved->listed_count && !interface_is(rdma, IBAT_INTERFACE_LISTED))
+    else if (saved->listed_count && !port->is_forced &&
+             !listed_with_guid(saved->file, rdma->Identity.PortGuid))
         add_problem(rdma, "port_not_listed", "is attached with a GUID that no fabric listing has",
                     "Check the GUID in ibatctl ports, or load a new listing.");
     else if (port->has_static_paths && !rdma->State.Lid)
