@@ -99,12 +99,12 @@ typedef struct IBAT_RESULT {
 
 /* Gives all that is known of the way from source to destination.
  *
- * source   NULL is the wildcard.
+ * source   NULL is the wildcard, and so is a SOCKADDR_INET that is all zero.
  * options  NULL is every default.
  * result   Set its Size. It is filled in on failure too, unless it is NULL or that Size is wrong.
  *
- * Blocks until the options' timeout, or with IBAT_NO_WAIT returns E_PENDING instead. Fails as a
- * lookup. Returns result->Status. */
+ * Blocks until the options' timeout. With IBAT_NO_WAIT it gives this host's own tables 100 ms, and
+ * then returns E_PENDING. Fails as a lookup. Returns result->Status. */
 HRESULT WINAPI IbatResolveEx(const struct sockaddr *source, const struct sockaddr *destination,
                              const IBAT_OPTIONS *options, IBAT_RESULT *result);
 

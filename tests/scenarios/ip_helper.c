@@ -16,7 +16,7 @@ static void override(const struct peer *peer, NL_NEIGHBOR_STATE state, ULONG len
 SCENARIO(a_cold_peer_is_asked_by_the_best_call_that_the_system_has)
 {
     struct peer peer = peer_absent(&link_spare_ib);
-    IBAT_VIA best = posing_as(STANDIN_SERVER_2003) ? IBAT_VIA_SEND_ARP : IBAT_VIA_RESOLVE_ENTRY2;
+    bool calls = !posing_as(STANDIN_SERVER_2003); /* whose SendARP fills no entry */
     IBAT_TRACE trace;
 
     local_add(SPARE_IB "solicit=no");
@@ -24,10 +24,23 @@ SCENARIO(a_cold_peer_is_asked_by_the_best_call_that_the_system_has)
     assert_resolves(resolve_with(SPARE, peer.ip, .Tries = 1, .Trace = &trace), SPARE_GID, peer.gid);
     assert_int_equal(times_asked(peer.ip), 1);
     if (standin) {
-        assert_int_equal(trace.AskedVia, best);
-        assert_int_equal(standin->state->calls[STANDIN_RESOLVE], 1);
+        assert_int_equal(trace.AskedVia, calls ? IBAT_VIA_RESOLVE_ENTRY2 : IBAT_VIA_NOBODY);
+        assert_int_equal(standin->state->calls[STANDIN_RESOLVE], calls);
         assert_int_equal(standin->state->usable_flushed, 0);
     }
+}
+
+SCENARIO(send_arp_follows_a_datagram_that_has_brought_nothing)
+{
+    struct peer peer = peer_absent(&link_spare_ib);
+    struct call *call;
+
+    need(posing_as(STANDIN_SERVER_2003), "later systems have ResolveIpNetEntry2");
+    local_add(SPARE_IB "solicit=no");
+    call = call_start(SPARE, peer.ip, OPTIONS(.TimeoutMs = INFINITE));
+    AWAIT(standin->state->calls[STANDIN_RESOLVE]);
+    peer_set(&peer, "");
+    assert_resolves(call_finish(call), SPARE_GID, peer.gid);
 }
 
 static IBAT_VIA via_of_known(const struct peer *peer)

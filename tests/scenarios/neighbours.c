@@ -6,7 +6,8 @@
 enum {
     EQUAL_REQUESTS = 32,
     SILENT_PEERS = 40,
-    BLOCKING_CALLS = 4
+    CALLS_FOR_FIRST_TRIES = 4,
+    CALLS_FOR_RETRIES = 2
 };
 
 NEUTRAL_SCENARIO(a_usable_entry_is_neither_flushed_nor_asked_again)
@@ -72,6 +73,8 @@ SCENARIO(silent_peers_delay_no_one_else)
     struct peer peer = peer_new(&link_eth0, "");
     struct call *silent[SILENT_PEERS];
     char nobody[TEXT_SIZE];
+    /* Server 2003's first try is a datagram. */
+    int calls = posing_as(STANDIN_SERVER_2003) ? CALLS_FOR_RETRIES : CALLS_FOR_FIRST_TRIES;
 
     local_add(SPARE_IB "solicit=no");
     /* Held, the blocking calls cannot make room by timing out. */
@@ -80,14 +83,14 @@ SCENARIO(silent_peers_delay_no_one_else)
     for (size_t i = 0; i < SILENT_PEERS; i++) {
         snprintf(nobody, sizeof(nobody), "198.19.16.%zu", i + 2);
         silent[i] = call_start(SPARE, nobody, OPTIONS(.TimeoutMs = INFINITE));
-        if (standin && i < BLOCKING_CALLS)
+        if (standin && (int)i < calls)
             AWAIT(standin->state->held > (int)i);
     }
     assert_mac(resolve(ETH0, peer.ip).DestinationMac, peer.mac);
     for (size_t i = 0; i < SILENT_PEERS; i++)
         assert_int_equal(silent[i]->completions, 0);
     if (standin)
-        assert_int_equal(standin->state->most_resolving, BLOCKING_CALLS);
+        assert_int_equal(standin->state->most_resolving, calls);
 }
 
 NEUTRAL_SCENARIO(a_lost_reply_is_asked_for_again)

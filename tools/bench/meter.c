@@ -11,7 +11,8 @@ typedef void (*function)(void);
 struct meter meter;
 
 static function real_control;
-static _Atomic DWORD worker; /* the thread that solicits; another only renews what it has found */
+/* By the last two bytes of an address, so that a renewal does not pass for a first answer. */
+static bool was_named[UINT16_MAX + 1];
 
 static BOOL WINAPI counted_control(HANDLE device, DWORD code, void *in, DWORD in_size, void *out,
                                    DWORD out_size, DWORD *returned, OVERLAPPED *overlapped)
@@ -25,11 +26,10 @@ static BOOL WINAPI counted_control(HANDLE device, DWORD code, void *in, DWORD in
     meter.ioctls++;
     for (size_t i = 0; done && code == IOCTL_IBAT_LOOKUP && i < array->Count; i++) {
         const IBAT_LOOKUP *lookup = (const IBAT_LOOKUP *)(array + 1) + i;
+        bool *is_known = &was_named[lookup->Address.Bytes[14] << 8 | lookup->Address.Bytes[15]];
 
-        if (lookup->Flags & IBAT_LOOKUP_SOLICIT)
-            worker = GetCurrentThreadId();
-        else
-            named_a_peer |= lookup->Found & IBAT_FOUND_CLAIM && GetCurrentThreadId() == worker;
+        if (lookup->Found & IBAT_FOUND_CLAIM && !*is_known)
+            named_a_peer = *is_known = true;
     }
     if (named_a_peer)
         meter.last_claim_at = stopwatch();

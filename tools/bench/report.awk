@@ -60,7 +60,7 @@ function faster(work, name, beside, seconds, target, counted) {
 
 function provider_rows(on, label) {
     slower("the same peer after 4 s" label, on ".pause", "2008", on ".legacy", 0.01, "")
-    slower("a refusal" label, on ".refusal", "2008", on ".legacy", 0.25, calls(on ".refusal"))
+    slower("a refusal" label, on ".refusal", "2008", on ".legacy", 0.05, calls(on ".refusal"))
     slower("a known peer, new to the process" label, on ".known", "2008", on ".legacy", 0,
            calls(on ".known") "; 2008: " calls(on ".legacy"))
     slower("a cold peer's path" label, on ".cold_path", "QUERY_PATH", on ".device_path", 3,
@@ -83,7 +83,8 @@ function warm_rows(    roce) {
     warm("one peer, two threads", "two", 2)
     warm("one peer, WinOFED 2", "winofed2", 2)
     warm("one peer, WinOFED 3.2", "winofed3", 2)
-    warm("one peer, no driver", "none", 2)
+    warm("one peer, no driver", "wine.none", 2)
+    warm("one peer, no driver*", "current.none", 2)
     warm("10,000 IPv4 peers", "v4", 2)
     warm("10,000 IPv6 peers", "v6", 2)
     warm("10,000 paths", "paths", 2)
