@@ -28,6 +28,8 @@ static void roce_needs_only_to_be_declared(void **state)
     ctl_json(0, "ports",
              "map([.interface, .back_end, .hooks, .ca_guid, .port_guid, .port]) == [['eth0', "
              "'no-driver', false, null, null, null]]");
+    ctl_json(1, "resolve 192.0.2.2", ".cure | contains('yet to be attached')");
+    ctl_json(1, "check 192.0.2.2", ".problems[0].cure | contains('attach INTERFACE --pkey')");
     ctl(1, "explain 10.9.0.1 10.9.0.2");
     assert_output_has("Its adapter uses iWARP");
     ctl_json(0, "neighbours", ". == []");

@@ -60,7 +60,7 @@ void answer_describe(const IBAT_RESULT *result)
 
     answer_describe_ends(result);
     if (FAILED(result->Status)) {
-        struct finding failure = finding_of_failure(result, NULL);
+        struct finding failure = lookup_failure(result);
 
         record_text("error", NULL, failure.kind);
         record_text("hresult", NULL, text_of("0x%08lX", result->Status));

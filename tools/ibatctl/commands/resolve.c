@@ -97,7 +97,7 @@ int command_resolve(void)
         answer_describe(&result);
         record_close();
     } else {
-        struct finding failure = finding_of_failure(&result, NULL);
+        struct finding failure = lookup_failure(&result);
 
         console_line(stderr, "ibatctl: %s (0x%08lX)", failure.message, result.Status);
         console_line(stderr, "%s", failure.cure);

@@ -98,6 +98,24 @@ bool lookup_has_gateway(const IBAT_RESULT *result)
     return result->NextHop.si_family && !ip_equal(&next_hop, &ip);
 }
 
+struct finding lookup_failure(const IBAT_RESULT *result)
+{
+    struct finding failure = finding_of_failure(result, NULL);
+
+    if (result->Reason != IBAT_REASON_NOT_RDMA_ROUTE &&
+        result->Reason != IBAT_REASON_NOT_RDMA_SOURCE)
+        return failure;
+    FOR_EACH_ADAPTER (adapter) {
+        IBAT_NOT_RDMA code = adapter_key_judge(&adapter->key, NULL).not_rdma;
+        const struct finding *why = finding_of_not_rdma(code);
+
+        if (adapter->index == result->InterfaceIndex &&
+            (code == IBAT_NOT_RDMA_UNATTACHED || code == IBAT_NOT_RDMA_UNDECLARED))
+            failure.cure = text_of("%s %s. %s", adapter->name, why->message, why->cure);
+    }
+    return failure;
+}
+
 static void complete(struct query *query)
 {
     IBAT_RESULT *result = &query->result;

@@ -2,6 +2,7 @@
 #ifndef IBATCTL_LOOKUP_H
 #define IBATCTL_LOOKUP_H
 
+#include "output/findings.h"
 #include "system/names.h"
 
 #define UNKNOWN_NAME "No address was found for this name."
@@ -26,6 +27,10 @@ bool lookup_is_routed_elsewhere(const SOCKADDR_INET *destination);
 
 /* Whether the next hop is another host than the destination. */
 bool lookup_has_gateway(const IBAT_RESULT *result);
+
+/* As finding_of_failure, but if the lookup met an adapter that has yet to be attached, that is the
+ * cure. */
+struct finding lookup_failure(const IBAT_RESULT *result);
 
 void lookup_run(struct query *query, const IBAT_OPTIONS *options);
 

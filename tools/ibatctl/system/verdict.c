@@ -182,7 +182,7 @@ void rail_judge(struct rail *rail)
     } else if (SUCCEEDED(result->Status)) {
         prove(rail, peer.text);
     } else {
-        struct finding failure = finding_of_failure(result, NULL);
+        struct finding failure = lookup_failure(result);
 
         rail->error = failure.kind;
         if (rail->sa_state == IBAT_PATH_FOUND || rail->sa_state == IBAT_PATH_NONE)
