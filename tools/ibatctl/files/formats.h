@@ -12,9 +12,8 @@
 
 enum {
     WORD_SIZE = 256,
-    MOST_COLUMNS = 256, /* that a rule of dashes marks */
-    MOST_WANTED = 4,    /* columns that a format reads */
-    MOST_TITLES = 50    /* lines above a table's header */
+    MOST_WANTED = 4, /* columns that a format reads */
+    MOST_TITLES = 50 /* lines above a table's header */
 };
 
 /* ---- reader.c: lines and words ---- */

@@ -3,6 +3,11 @@
 
 #include <stdio.h>
 
+enum {
+    MOST_COLUMNS = 16384, /* as in Excel; a header's further cells are not looked at */
+    MOST_RULED_COLUMNS = 256
+};
+
 /* ---- Cells ---- */
 
 static size_t copy_trimmed(const char *start, const char *end, char cell[WORD_SIZE])
@@ -65,7 +70,7 @@ static const char *rule_that_fits(const char *line, const char *rule)
     const char *dashes = rule;
 
     for (size_t column = 1; rule && !at_line_end(dashes); column++) {
-        if (column > MOST_COLUMNS || !end_of_cell(line, rule, &dashes))
+        if (column > MOST_RULED_COLUMNS || !end_of_cell(line, rule, &dashes))
             return NULL;
     }
     return rule;
@@ -113,7 +118,7 @@ void table_read_header(const char *line, const char *const headings[], struct ta
     struct cursor row = start_row(line, table);
     const char *best[MOST_WANTED] = {0};
 
-    for (size_t position = 1; !at_line_end(row.at); position++) {
+    for (size_t position = 1; position <= MOST_COLUMNS && !at_line_end(row.at); position++) {
         char cell[WORD_SIZE];
 
         if (!take_cell(&row, cell))
