@@ -1,5 +1,6 @@
 #include "common/notation.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 enum {
@@ -199,7 +200,7 @@ bool prefix_parse(const char *text, IBAT_GID *gid)
     return true;
 }
 
-bool pkey_parse(const char *text, uint16_t *pkey, bool *is_doubtful)
+bool pkey_parse(const char *text, uint16_t *pkey, bool *is_ambiguous)
 {
     uint64_t hex = 0, value = 0;
     const char *end;
@@ -211,30 +212,24 @@ bool pkey_parse(const char *text, uint16_t *pkey, bool *is_doubtful)
     if (!number_parse(text, UINT16_MAX, &value) && !value)
         return false;
     *pkey = (uint16_t)value;
-    *is_doubtful = end && !*end && hex != value;
+    *is_ambiguous = end && !*end && hex != value;
     return true;
 }
 
-static void append(struct notation *out, const char *text)
+static __attribute__((format(__printf__, 2, 3))) void append(struct notation *out,
+                                                             const char *format, ...)
 {
     size_t used = strlen(out->text);
+    va_list arguments;
 
-    snprintf(out->text + used, sizeof(out->text) - used, "%s", text);
-}
-
-static void append_hex(struct notation *out, const char *separator, unsigned value, int width)
-{
-    size_t used = strlen(out->text);
-
-    snprintf(out->text + used, sizeof(out->text) - used, "%s%0*x", separator, width, value);
+    va_start(arguments, format);
+    vsnprintf(out->text + used, sizeof(out->text) - used, format, arguments);
+    va_end(arguments);
 }
 
 static void append_dotted(struct notation *out, const uint8_t *bytes)
 {
-    size_t used = strlen(out->text);
-
-    snprintf(out->text + used, sizeof(out->text) - used, "%d.%d.%d.%d", bytes[0], bytes[1],
-             bytes[2], bytes[3]);
+    append(out, "%d.%d.%d.%d", bytes[0], bytes[1], bytes[2], bytes[3]);
 }
 
 static unsigned group_at(const uint8_t *bytes, int index)
@@ -274,7 +269,7 @@ struct notation gid_text(const void *gid)
         if (i == gap)
             append(&out, "::");
         else if (i < gap || i >= gap + length)
-            append_hex(&out, i && i != gap + length ? ":" : "", group_at(ip.Bytes, i), 1);
+            append(&out, i && i != gap + length ? ":%x" : "%x", group_at(ip.Bytes, i));
     }
     return out;
 }
@@ -294,7 +289,7 @@ struct notation gid_full_text(const void *gid)
     struct notation out = {{0}};
 
     for (int i = 0; i < GROUPS; i++)
-        append_hex(&out, i ? ":" : "", group_at(gid, i), 4);
+        append(&out, i ? ":%04x" : "%04x", group_at(gid, i));
     return out;
 }
 
@@ -303,7 +298,7 @@ struct notation guid_text(uint64_t guid)
     struct notation out = {{0}};
 
     for (size_t i = 0; i < sizeof(guid); i++)
-        append_hex(&out, "", ((const uint8_t *)&guid)[i], 2);
+        append(&out, "%02x", ((const uint8_t *)&guid)[i]);
     return out;
 }
 
@@ -312,6 +307,6 @@ struct notation mac_text(const uint8_t *mac)
     struct notation out = {{0}};
 
     for (int i = 0; i < IBAT_MAC_LEN; i++)
-        append_hex(&out, i ? ":" : "", mac[i], 2);
+        append(&out, i ? ":%02x" : "%02x", mac[i]);
     return out;
 }

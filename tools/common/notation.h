@@ -24,8 +24,8 @@ bool ipoib_address_parse(const char *text, IBAT_GID *gid);
 /* fe80::, fe80::/64, fe80:0000:0000:0000, 0xfe80000000000000, or a whole GID. */
 bool prefix_parse(const char *text, IBAT_GID *gid);
 /* A number, or hex digits with a letter among them, perhaps after partitions.conf's "Name=". In
- * host order. It is doubtful if it was read as decimal and could as well be hexadecimal. */
-bool pkey_parse(const char *text, uint16_t *pkey, bool *is_doubtful);
+ * host order. It is ambiguous if it was read as decimal and could as well be hexadecimal. */
+bool pkey_parse(const char *text, uint16_t *pkey, bool *is_ambiguous);
 
 struct notation ip_text(const IBAT_IP *ip);
 struct notation gid_text(const void *gid); /* an IBAT_GID or an IN6_ADDR, as POSIX's inet_ntop */

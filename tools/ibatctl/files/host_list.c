@@ -24,7 +24,7 @@ enum {
     MOST_DIGITS = 9
 };
 
-/* One wheel of the odometer that counts through a pattern. */
+/* One [...] of a pattern, and the number that it stands for at present. */
 struct bracket {
     const char *open, *close;
     const char *next; /* the comma or bracket after the present range */
@@ -201,7 +201,7 @@ static bool differ_in_numbers_alone(const char *a, const char *b)
     }
 }
 
-/* Moves *next to the line's end, or to the next host. host is the one that they follow. */
+/* Reads the options that follow this host, and moves *next to the next host or the line's end. */
 static bool read_options(struct line *line, const char *host, const char **next)
 {
     const char *at = *next + strspn(*next, BLANKS);
@@ -270,7 +270,8 @@ static bool check_host(struct reader *reader, const char *host)
     return !cause || reader_reject(reader, "\"%s\" %s", host, cause);
 }
 
-/* PBS has a line for each core, which would take a large job past the limit. */
+/* A run of one host counts once: PBS has a line for each core, and a large job would pass the
+ * limit. */
 static bool give_host(const struct line *line, const char *host)
 {
     bool has_ifhn = line->rdma_host[0];
@@ -309,7 +310,7 @@ static bool read_pattern(const struct line *options, const char *start, const ch
     return true;
 }
 
-/* At a comma or semicolon outside brackets, or with the word. */
+/* A pattern ends with its word, or at a comma or semicolon outside brackets. */
 static const char *end_of_pattern(const char *at)
 {
     for (bool inside = false; !at_end(at) && *at != ' ' && *at != '\t'; at++) {

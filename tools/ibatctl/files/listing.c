@@ -38,6 +38,7 @@ struct port {
     unsigned long lid, number;
 };
 
+/* A port, as a line describes it or names it as the far end of a link. */
 struct mention {
     uint64_t name; /* the GUID, or in iblinkinfo's output the LID */
     unsigned long port_number;
@@ -194,7 +195,7 @@ static bool add_port(struct listing *listing, const struct port *port, uint64_t 
 
 /* ---- ibnetdiscover ---- */
 
-/* Not a shell's "[admin@head ~]$" or "[1]+ Done". */
+/* A port line starts as "[1](" does, unlike a shell's "[admin@head ~]$" or "[1]+ Done". */
 static bool is_port_of_block(const char *at)
 {
     unsigned long number;
@@ -220,7 +221,7 @@ static bool read_port_of_block(struct listing *listing, const char *line)
     at = strchr(line, '[') + 1;
     take_number(&at, &port.number);
     at += strcspn(at, "(\"#\n");
-    /* What follows the LID shows that the line was not cut within it. */
+    /* "lmc" after the LID shows that no digit of the LID was cut off. */
     if (!take_text(&at, "(") || !take_guid(&at, &port.guid) || !take_text(&at, ")") ||
         !take_through(&at, "# lid") || !take_number(&at, &port.lid) || !take_text(&at, "lmc"))
         return reject_port(listing);
@@ -250,7 +251,7 @@ static bool read_report_line(struct listing *listing, const char *at)
     if (take_through(&at, "- ") && take_port_of_report(&at, &far_end) &&
         far_end.node != NODE_ROUTER && !mention(listing, far_end.guid, &far_end, true))
         return false;
-    /* Its adapters come first, so an early cut shows only in a last line that lacks its end. */
+    /* A file that was cut before its switches shows that only by a last line with no names. */
     has_names = take_text(&at, "( '") ? take_through(&at, "' )") : take_through(&at, "'");
     if (listing->has_names && !has_names && !rest[strspn(rest, " \t\n")])
         return reject_port(listing);
@@ -364,7 +365,7 @@ static bool read_line(struct listing *listing, const char *line)
         return read_link(listing, line);
     if (is_guid_and_lids(line))
         return read_guid_and_lids(listing, line);
-    /* The start of a line of one of the last two. */
+    /* Any other line that starts with a GUID is one of iblinkinfo or guid2lid that was cut. */
     return !take_text(&line, "0x") || reject_port(listing);
 }
 

@@ -9,8 +9,8 @@ enum {
     MOST_LINE_MIB = 8 /* the longest host list fits on one line */
 };
 
-/* Longest first. Pasted text has no-break spaces; joining files leaves a BOM or Ctrl-Z anywhere;
- * and CRLF that was converted twice has two CRs. */
+/* Bytes that stand for a blank or a line end, the longest first. Pasted text has no-break spaces;
+ * joining files leaves a BOM or Ctrl-Z anywhere; and CRLF that was converted twice has two CRs. */
 static const struct {
     const char *text;
     char plain;

@@ -29,12 +29,6 @@ void console_start(void)
     _setmode(_fileno(stderr), _O_BINARY);
 }
 
-/* No byte gives more than one unit, so up to a line always fits. */
-static int widen(const char *text, size_t size, wchar_t wide[CONSOLE_MAX_LINE])
-{
-    return MultiByteToWideChar(CP_UTF8, 0, text, (int)size, wide, CONSOLE_MAX_LINE);
-}
-
 /* C0, DEL and C1, and the marks that reverse the direction of what follows. */
 static bool is_control(wchar_t c)
 {
@@ -59,12 +53,13 @@ static void write_wide(FILE *stream, const wchar_t *text, int length)
 void console_line(FILE *stream, const char *format, ...)
 {
     char text[CONSOLE_MAX_LINE];
-    wchar_t wide[CONSOLE_MAX_LINE];
+    wchar_t wide[CONSOLE_MAX_LINE] = L""; /* no byte gives more than one unit */
     wchar_t safe[CONSOLE_MAX_LINE * 6];
     int used = 0;
 
     FORMAT(text, format);
-    for (int i = 0, length = widen(text, strlen(text), wide); i < length; i++) {
+    MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, CONSOLE_MAX_LINE);
+    for (int i = 0; wide[i]; i++) {
         if (is_control(wide[i]))
             used += swprintf(safe + used, 7, wide[i] > 0xff ? L"\\u%04x" : L"\\x%02x", wide[i]);
         else
@@ -94,26 +89,21 @@ void console_progress(const char *activity, size_t done, size_t total)
     WriteConsoleA(handle_of(stderr), line, (DWORD)strlen(line), &written, NULL);
 }
 
-/* Allocates nothing, since it also reports that memory has run out. */
 void console_json_string(const char *text)
 {
-    wchar_t wide[CONSOLE_MAX_LINE];
+    wchar_t *wide = wide_from_utf8(text);
 
     putchar('"');
-    for (size_t left = strlen(text), size; left; text += size, left -= size) {
-        size = min(left, CONSOLE_MAX_LINE);
-        while (size > CONSOLE_MAX_LINE - 4 && (text[size] & 0xc0) == 0x80) /* within a character */
-            size--;
-        for (int i = 0, length = widen(text, size, wide); i < length; i++) {
-            if (wide[i] == '"' || wide[i] == '\\')
-                putchar('\\');
-            if (wide[i] < 0x20 || wide[i] >= 0x7f)
-                printf("\\u%04x", wide[i]);
-            else
-                putchar(wide[i]);
-        }
+    for (const wchar_t *c = wide; *c; c++) {
+        if (*c == '"' || *c == '\\')
+            putchar('\\');
+        if (*c < 0x20 || *c >= 0x7f)
+            printf("\\u%04x", *c);
+        else
+            putchar(*c);
     }
     putchar('"');
+    free(wide);
 }
 
 void warn(const char *format, ...)
@@ -196,9 +186,14 @@ void fail_system(DWORD error, const char *action, ...)
 void *reallocate(void *memory, size_t count, size_t size)
 {
     memory = count < SIZE_MAX / size ? realloc(memory, count * size + 1) : NULL;
-    if (!memory)
-        refuse("no_memory", "out of memory");
-    return memory;
+    if (memory)
+        return memory;
+    /* Not fail(), which needs memory. */
+    if (console_json)
+        puts("{\"error\": \"no_memory\", \"message\": \"out of memory\"}");
+    else
+        console_line(stderr, "ibatctl: out of memory");
+    exit(EXIT_REFUSED);
 }
 #pragma GCC diagnostic pop
 

@@ -98,7 +98,7 @@ static void send_request(struct echo *echo, unsigned mtu)
         fail_system(GetLastError(), "create an event");
     r->reply = memset(reallocate(NULL, r->room, 1), 0, r->room);
     SetLastError(NO_ERROR);
-    /* The manual has it both return ERROR_IO_PENDING and leave that as the last error. */
+    /* Microsoft documents ERROR_IO_PENDING both as the return value and as the last error. */
     if (icmp.send(icmp.handle, r->done, NULL, NULL, way->Source.Ipv4.sin_addr.s_addr,
                   way->Destination.Ipv4.sin_addr.s_addr, payload, size, &options, r->reply, r->room,
                   icmp.wait_ms) != ERROR_IO_PENDING &&

@@ -151,7 +151,8 @@ static void examine_attached(const IBAT_INTERFACE *rdma)
                     "Load a new listing, or attach it with the right --lid.");
 }
 
-/* For the broadcast group, since the driver builds a port's path to itself. Any answer will do. */
+/* Asks for a path to the broadcast group, since a port's path to itself needs no SA. Any answer
+ * will do. */
 static enum sa_state ask_sa(const IBAT_INTERFACE *rdma)
 {
     IBAT_PATH_LOOKUP request = {.InterfaceId = rdma->Id,

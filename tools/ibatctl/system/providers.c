@@ -52,7 +52,7 @@ static const char *path_of(GUID id)
 /* A provider has an entry for each address family. */
 static void add_entry(struct providers *providers, const WSAPROTOCOL_INFOW *entry, int bits)
 {
-    static const struct provider_answer unasked = {.state = PROVIDER_OTHER_BITNESS};
+    static struct provider_answer unasked = {.state = PROVIDER_OTHER_BITNESS};
     struct provider found = {.id = entry->ProviderId, .version = version_of(entry), .bits = bits};
     size_t at = 0;
 
@@ -162,67 +162,57 @@ void providers_run_child(wchar_t *const words[2])
 
 /* ---- The parent ---- */
 
-struct child {
-    HANDLE process;
-    struct provider_answer *answer;
-};
-
 /* It inherits no handle: a child that is stuck in a driver would keep our caller's pipe open. */
-static struct child start_child(size_t index, HANDLE job)
+static void start_child(struct provider *provider, size_t index, HANDLE job)
 {
     char *name = text_of("ibatctl-%lu-%lu-%zu", GetCurrentProcessId(), GetTickCount(), index);
     wchar_t *command = wide_from_utf8(text_of("ibatctl " PROVIDERS_CHILD " %s %zu", name, index));
     HANDLE memory = CreateFileMappingW(INVALID_HANDLE_VALUE, NULL, PAGE_READWRITE, 0,
                                        sizeof(struct provider_answer), wide_from_utf8(name));
-    struct child child = {0};
     STARTUPINFOW startup = {.cb = sizeof(startup)};
     wchar_t program[MAX_PATH + 1] = L"";
     PROCESS_INFORMATION started;
 
-    if (memory && GetLastError() != ERROR_ALREADY_EXISTS)
-        child.answer = MapViewOfFile(memory, FILE_MAP_WRITE, 0, 0, 0);
-    if (!child.answer || !GetModuleFileNameW(NULL, program, MAX_PATH) ||
+    if (!memory || GetLastError() == ERROR_ALREADY_EXISTS ||
+        !(provider->answer = MapViewOfFile(memory, FILE_MAP_WRITE, 0, 0, 0)) ||
+        !GetModuleFileNameW(NULL, program, MAX_PATH) ||
         !CreateProcessW(program, command, NULL, NULL, FALSE, DETACHED_PROCESS, NULL, NULL, &startup,
                         &started))
         fail_system(GetLastError(), "start a process to ask a NetworkDirect provider");
     AssignProcessToJobObject(job, started.hProcess);
     CloseHandle(started.hThread);
-    child.process = started.hProcess;
-    return child;
+    provider->child = started.hProcess;
 }
 
-static const struct provider_answer *await_child(struct child child, DWORD timeout_ms)
+static void await_child(const struct provider *provider, DWORD timeout_ms)
 {
-    struct provider_answer *answer = child.answer;
+    struct provider_answer *answer = provider->answer;
 
-    if (WaitForSingleObject(child.process, timeout_ms) != WAIT_OBJECT_0) {
-        TerminateProcess(child.process, EXIT_REFUSED);
+    if (WaitForSingleObject(provider->child, timeout_ms) != WAIT_OBJECT_0) {
+        TerminateProcess(provider->child, EXIT_REFUSED);
     } else if (answer->state == PROVIDER_HANGS) {
         answer->state = PROVIDER_CRASHES;
-        GetExitCodeProcess(child.process, &answer->error);
+        GetExitCodeProcess(provider->child, &answer->error);
     }
-    CloseHandle(child.process);
-    return answer;
+    CloseHandle(provider->child);
 }
 
 static void ask_all(const struct providers *providers, DWORD timeout_ms)
 {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
-    struct child *children = reallocate(NULL, providers->count, sizeof(*children));
     HANDLE job = CreateJobObjectW(NULL, NULL); /* ends the children if Ctrl-C ends this process */
     DWORD started_at;
 
     SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof(limits));
     for (size_t i = 0; i < providers->count; i++)
-        children[i] = start_child(i, job);
+        start_child(&providers->list[i], i, job);
     started_at = GetTickCount();
-    for (size_t i = 0; i < providers->count; i++) {
+    FOR_EACH (provider, providers->list, providers->count) {
         DWORD spent = GetTickCount() - started_at;
 
-        providers->list[i].answer = await_child(children[i], timeout_ms - min(spent, timeout_ms));
+        await_child(provider, timeout_ms - min(spent, timeout_ms));
     }
-    free(children);
 }
 
 const struct providers *providers_get(DWORD timeout_ms)

@@ -13,7 +13,7 @@ enum {
 };
 
 enum provider_state {
-    PROVIDER_HANGS, /* is 0, since that is what a child leaves that gets nowhere */
+    PROVIDER_HANGS, /* is 0, which the shared memory holds until the child writes */
     PROVIDER_CRASHES,
     PROVIDER_MISSING,
     PROVIDER_DOES_NOT_LOAD,
@@ -37,7 +37,8 @@ struct provider {
     const char *path; /* of its DLL; NULL if the catalog has none */
     int version, bits;
     bool has_ipv4, has_ipv6; /* it has a catalog entry for that family */
-    const struct provider_answer *answer;
+    HANDLE child;
+    struct provider_answer *answer;
 };
 
 struct providers {

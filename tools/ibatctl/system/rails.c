@@ -61,7 +61,7 @@ static void add_rails_to(const struct lookup *lookup, const struct host *host,
                  true);
 }
 
-/* As a host's management address is. */
+/* True of an address that RDMA cannot reach at all, such as a management address. */
 static bool is_no_rail(const struct rail *rail)
 {
     HRESULT status = rail->query.result.Status;

@@ -76,25 +76,22 @@ static void find_fault(struct rail *rail, const char *peer)
 
 /* ---- What a rail that passes has proved ---- */
 
+/* Words to follow the peer's address. */
+static const struct {
+    const char *why, *cure;
+} no_echo[ECHO_PASSED + 1] = {
+    [ECHO_NOT_SENT] = {"can be sent no echo request, which takes IPv4 and Server 2008 or later",
+                       NULL},
+    [ECHO_SILENT] =
+        {"answers no echo request",
+         "Allow ICMP echo requests in that host's firewall, which drops them by default."},
+    [ECHO_UNSTEADY] = {"answers too few echo requests", NULL},
+};
+
 static enum proof unproved(struct rail *rail, const char *kind, const char *why, const char *cure)
 {
     add_finding(rail, kind, why, cure);
     return UNPROVED;
-}
-
-static const char *why_no_echo(const struct rail *rail)
-{
-    if (rail->echo.outcome == ECHO_NOT_SENT)
-        return "can be sent no echo request, which takes IPv4 and Server 2008 or later";
-    return rail->echo.outcome == ECHO_SILENT ? "answers no echo request"
-                                             : "answers too few echo requests";
-}
-
-static const char *cure_for_no_echo(const struct rail *rail)
-{
-    return rail->echo.outcome == ECHO_SILENT
-               ? "Allow ICMP echo requests in that host's firewall, which drops them by default."
-               : NULL;
 }
 
 static enum proof prove_peer(struct rail *rail, const char *peer)
@@ -104,14 +101,14 @@ static enum proof prove_peer(struct rail *rail, const char *peer)
     if (rail->asked == ASKED_GATEWAY)
         return unproved(rail, "gateway_only",
                         text_of("%s is behind a gateway and %s, so nothing shows that it is up.",
-                                peer, why_no_echo(rail)),
-                        cure_for_no_echo(rail));
+                                peer, no_echo[rail->echo.outcome].why),
+                        no_echo[rail->echo.outcome].cure);
     if (rail->asked == ASKED_STACK)
         return unproved(rail, "not_asked",
                         text_of("This IP stack cannot be made to ask again for %s, which %s, so "
                                 "nothing shows that it is still up.",
-                                peer, why_no_echo(rail)),
-                        cure_for_no_echo(rail));
+                                peer, no_echo[rail->echo.outcome].why),
+                        no_echo[rail->echo.outcome].cure);
     return unproved(rail, "not_asked",
                     text_of("%s has a static entry in the neighbour table or is a group's address, "
                             "so nothing shows that it is up.",
@@ -153,9 +150,9 @@ static enum proof prove_roce_mtu(struct rail *rail, const char *peer)
     if (rail->proofs[CLAIM_PEER] == UNPROVED) /* which has been explained */
         return UNPROVED;
     return unproved(rail, "no_echo",
-                    text_of("%s %s, so the MTU of %d is unproved.", peer, why_no_echo(rail),
-                            rail->query.result.Mtu),
-                    cure_for_no_echo(rail));
+                    text_of("%s %s, so the MTU of %d is unproved.", peer,
+                            no_echo[rail->echo.outcome].why, rail->query.result.Mtu),
+                    no_echo[rail->echo.outcome].cure);
 }
 
 static void prove(struct rail *rail, const char *peer)
