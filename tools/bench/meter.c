@@ -68,10 +68,19 @@ static void weighed_free(void *memory)
 
 static bool stays_in_user_mode(const char *name)
 {
-    static const char *const parts[] = {"CriticalSection", "GetTickCount", "QueryPerformance",
-                                        "LastError",       "GetCurrent",   "GetModuleHandle",
-                                        "GetProcAddress",  "FreeMibTable", "GetOverlapped",
-                                        "TlsGetValue",     "htons"};
+    static const char *const parts[] = {"CriticalSection",
+                                        "GetTickCount",
+                                        "QueryPerformance",
+                                        "LastError",
+                                        "GetCurrent",
+                                        "GetModuleHandle",
+                                        "GetProcAddress",
+                                        "FreeMibTable",
+                                        "GetOverlapped",
+                                        "TlsGetValue",
+                                        "GetSystemDirectory",
+                                        "lstr",
+                                        "htons"};
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (strstr(name, parts[i]))

@@ -1,7 +1,7 @@
 # Turns facts, sorted by value, into a Markdown table. A fact that has several counts by its median.
 # Also writes the file named by `rows`: work, ratio, "at most" or "at least", and target.
 
-{ sub(/\r$/, ""); values[$1, ++counts[$1]] = $2 + 0 }
+{ sub(/\r$/, ""); values[$1, ++counts[$1]] = $2 + 0; sums[$1] += $2 }
 
 function quantile(name, share,    rank) {
     rank = int(counts[name] * share + 0.999)
@@ -118,6 +118,12 @@ function hook_rows() {
     slower("the same on two processors at once", "hooks_all.parallel", "on one", "hooks_all", 0, "")
 }
 
+# A process's time is counted in ticks of 10 ms, so only the mean of many says anything.
+function upkeep(name, label) {
+    printf "- Each of 64 processes that use 100 peers%s makes %s calls and uses %s of processor a second (target 200 us).\n",
+        label, figure(fact(name ".calls")), time(sums[name ".processor"] / counts[name ".processor"])
+}
+
 function notes() {
     print ""
     if (has("large")) {
@@ -132,8 +138,8 @@ function notes() {
     if (counts["idle.calls"]) {
         printf "- A minute after its last lookup, a process makes %s calls and uses %s of processor a second.\n",
             fact("idle.calls"), time(fact("idle.processor"))
-        printf "- Each of 64 processes that use 100 peers makes %s calls and uses %s of processor a second.\n",
-            figure(fact("active.calls")), time(fact("active.processor"))
+        upkeep("wine.active", "")
+        upkeep("current.active", "*")
         printf "- 100,000 asynchronous requests ran on at most %d threads at once.\n", fact("async.threads")
     }
     if (has("v4"))

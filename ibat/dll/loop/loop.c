@@ -67,12 +67,12 @@ static uint64_t delegate(void)
     return at;
 }
 
-/* The loop may oversleep, since a wait does not count the time for which the machine is suspended.
- */
+/* A wait is in whole milliseconds, so less is no reason to wake the loop. It may also oversleep,
+ * since a wait does not count the time for which the machine is suspended. */
 static void unlock(void)
 {
     uint64_t needed_at = delegate();
-    bool wakes_loop = loop_wakes_at && (needed_at < loop_wakes_at || loop_wakes_at < now ||
+    bool wakes_loop = loop_wakes_at && (needed_at < loop_wakes_at - MS || loop_wakes_at < now ||
                                         doorbell_needs_loop(resolver, now));
 
     loop_wakes_at = wakes_loop ? 0 : loop_wakes_at;
