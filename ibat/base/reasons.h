@@ -128,8 +128,8 @@
       "This process is denied access to the IBAT device or the saved data.", \
       "Run it outside its AppContainer, and without a restricted token.") \
     X(THROTTLED, "throttled", IBAT_E_BUSY, NEIGHBOUR, \
-      "Time ran out before it was the turn of $d to be asked for on $i.", \
-      "Ask again, or allow more time for so many peers.") \
+      "Time ran out before $d, or the path to it, had been asked for long enough on $i.", \
+      "Ask again, or allow more time, above all for many peers.") \
     X(UNKNOWN_PKEY, "unknown_pkey", IBAT_E_NO_PATH, GID, \
       "The vendor's device does not show the P_Key of $i: it answers for a port that has several " \
       "adapters, or does not say whether the port is a full member.", \

@@ -193,6 +193,7 @@ static void a_stopped_sa_has_its_own_error_and_delays_no_plain_lookup(void **sta
 {
     uint64_t timeouts = driver_statistics().SaTimeouts;
     IBAT_PATH_BLOB path;
+    HRESULT status;
 
     (void)state;
     lab_do("lab restart ib0 && lab sm stop && lab counters reset");
@@ -201,9 +202,10 @@ static void a_stopped_sa_has_its_own_error_and_delays_no_plain_lookup(void **sta
     assert_int_equal(lab_counter("sa_queries"), 0);
     assert_int_equal(IbatResolvePath(SOCKADDR_OF("192.0.2.1"), SOCKADDR_OF("192.0.2.2"), &path, 0),
                      E_PENDING);
-    assert_int_equal(
-        IbatResolvePath(SOCKADDR_OF("192.0.2.1"), SOCKADDR_OF("192.0.2.2"), &path, 400),
-        IBAT_E_SA_SILENT);
+    do /* on a loaded machine the SA may not get its share of the time */
+        status = IbatResolvePath(SOCKADDR_OF("192.0.2.1"), SOCKADDR_OF("192.0.2.2"), &path, 400);
+    while (status == IBAT_E_BUSY && driver_statistics().SaTimeouts == timeouts);
+    assert_int_equal(status, IBAT_E_SA_SILENT);
     /* So the caller's deadline ended it, and not the driver's last retry. */
     assert_int_equal(driver_statistics().SaTimeouts, timeouts);
     lab_do("lab sm start");

@@ -108,8 +108,16 @@ static uint64_t grace_after_removal(void)
 
 static void stack_drop(int peer)
 {
-    if (rows[peer].state != NONE)
-        set_row(peer, NONE, 0, grace_after_removal());
+    uint64_t *good_until = world.peers[peer].good_until;
+
+    if (rows[peer].state == NONE)
+        return;
+    /* A full table may evict an entry that has moved, before any read has seen the move. */
+    for (int old = 0; !link_hears_peers() && old < rows[peer].version; old++) {
+        if (good_until[old] > world.now && good_until[old] != NEVER)
+            good_until[old] += grace_after_removal() - age_limit();
+    }
+    set_row(peer, NONE, 0, grace_after_removal());
 }
 
 void stack_drop_all(void)

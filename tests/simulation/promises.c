@@ -273,8 +273,9 @@ static bool is_true(const struct call *call, const struct lookup *lookup)
     case IBAT_REASON_SA_SILENT:
     case IBAT_REASON_DEVICE_TIMEOUT:
         return world.sa_silent_at >= since - 2 * SECOND || was_rough(since) ||
-               call->request.options.Options.TimeoutMs == 1 || was_unreliable(lookup, since) ||
-               has_been(is_unusable, lookup, since);
+               (lookup->reason == IBAT_REASON_DEVICE_TIMEOUT &&
+                call->request.options.Options.TimeoutMs == 1) ||
+               was_unreliable(lookup, since) || has_been(is_unusable, lookup, since);
     case IBAT_REASON_SAVED_DATA_BUSY:
         return has_been(is_held, lookup, since);
     case IBAT_REASON_NO_MEMORY:

@@ -221,6 +221,18 @@ static void a_silent_sa_fails_a_path_and_never_holds_up_the_gids(void **state)
     assert_true(ASK(1, .Flags = IBAT_WANT_PATH)->answer.has_path);
 }
 
+static void an_sa_that_has_had_no_time_is_not_called_silent(void **state)
+{
+    (void)state;
+    start(HOOKS, CURRENT, 1);
+    ASK(0);
+    world.sa_is_silent = true;
+    assert_int_equal(ASK(0, .Flags = IBAT_WANT_PATH, .TimeoutMs = 5)->reason,
+                     IBAT_REASON_THROTTLED);
+    assert_int_equal(ASK(0, .Flags = IBAT_WANT_PATH, .TimeoutMs = 50)->reason,
+                     IBAT_REASON_SA_SILENT);
+}
+
 /* ---- IBAT_NO_WAIT ---- */
 
 static void a_polled_failure_is_reported_once_and_a_success_comes(void **state)
@@ -237,6 +249,19 @@ static void a_polled_failure_is_reported_once_and_a_success_comes(void **state)
             assert_int_equal(version_of(ASK(1, .Flags = IBAT_NO_WAIT | IBAT_REFRESH)), 0);
         }
     }
+}
+
+static void a_hasty_poll_leaves_no_failure_for_a_patient_one(void **state)
+{
+    (void)state;
+    start(HOOKS, CURRENT, 1);
+    peer_set_dead(0, true);
+    ASK(0, .Flags = IBAT_NO_WAIT, .TimeoutMs = 100);
+    run_for(SECOND);
+    assert_int_equal(ASK(0, .Flags = IBAT_NO_WAIT)->reason, IBAT_REASON_PENDING);
+    run_for(4 * SECOND);
+    assert_int_equal(ASK(0, .Flags = IBAT_NO_WAIT, .TimeoutMs = 100)->reason,
+                     IBAT_REASON_NO_ANSWER);
 }
 
 static void failures_that_nobody_collects_age_and_go(void **state)
@@ -424,6 +449,25 @@ static void elsewhere_a_new_route_serves_the_very_next_call(void **state)
     assert_int_equal(ASK(FAR_HOST)->answer.destination_mac[4], 1);
 }
 
+/* About one random history in 100,000 has any of these. */
+static void rare_histories_keep_their_promises(void **state)
+{
+    static const uint64_t seeds[] = {
+        13585,  /* SendARP's result comes just after a read of the table */
+        153485, /* hooks that cannot solicit, with an old copy of the table and one try */
+        279493, /* the last probe has been answered, and the answer has gone */
+        293268  /* of two reads that overlap, the one that began later shows the older entry */
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(seeds); i++) {
+        uint64_t lookups = tally.lookups;
+
+        history_run(seeds[i]);
+        assert_true(tally.lookups > lookups);
+    }
+}
+
 static int free_the_world(void **state)
 {
     (void)state;
@@ -446,7 +490,9 @@ int main(void)
         cmocka_unit_test(a_new_process_waits_for_saved_data_that_is_held),
         cmocka_unit_test(a_driver_that_stops_is_missing_and_nothing_else),
         cmocka_unit_test(a_silent_sa_fails_a_path_and_never_holds_up_the_gids),
+        cmocka_unit_test(an_sa_that_has_had_no_time_is_not_called_silent),
         cmocka_unit_test(a_polled_failure_is_reported_once_and_a_success_comes),
+        cmocka_unit_test(a_hasty_poll_leaves_no_failure_for_a_patient_one),
         cmocka_unit_test(failures_that_nobody_collects_age_and_go),
         cmocka_unit_test(a_peer_in_use_always_hits_the_cache_and_is_asked_once_a_confirm_limit),
         cmocka_unit_test(a_peer_that_was_wanted_once_is_asked_once),
@@ -458,6 +504,7 @@ int main(void)
         cmocka_unit_test(a_subscriber_that_falls_too_far_behind_is_told_that_everything_changed),
         cmocka_unit_test(a_refusal_starts_no_job_where_windows_reports_routes),
         cmocka_unit_test(elsewhere_a_new_route_serves_the_very_next_call),
+        cmocka_unit_test(rare_histories_keep_their_promises),
     };
 
     return cmocka_run_group_tests(tests, NULL, free_the_world);

@@ -111,8 +111,11 @@ IBAT_REASON background_pursue(struct resolver *r, struct lookup *lookup, uint32_
 
     background_forget(r);
     task = find(r, lookup, flags);
-    if (task && task->ended_at && lookup->has_peer && !task->lookup.has_peer) {
-        discard(r, task); /* the peer has answered since */
+    /* The peer may have answered since, or this caller may give it longer. */
+    if (task && task->ended_at &&
+        ((lookup->has_peer && !task->lookup.has_peer) ||
+         request_duration(r, lookup->request) > request_duration(r, &task->request))) {
+        discard(r, task);
         task = NULL;
     }
     if (!task)

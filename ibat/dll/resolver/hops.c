@@ -113,7 +113,7 @@ static void forget_entry(struct resolver *r, struct hop *hop)
 {
     memset(hop->mac, 0, IBAT_MAC_LEN);
     hop->entry = (struct neighbour_entry){.state = NEIGHBOUR_ABSENT};
-    hop->read_at = 0;
+    hop->read_at = hop->read_ended_at = 0;
     hop->was_silent = true;
     hop->ignore_before = r->now;
 }
@@ -148,12 +148,13 @@ void hops_take_change(struct resolver *r, const IBAT_CHANGE *change)
 }
 
 void hop_take_entry(struct resolver *r, struct hop *hop, const struct neighbour_entry *entry,
-                    uint64_t read_at)
+                    uint64_t read_at, uint64_t ended_at)
 {
-    if (read_at <= hop->read_at || read_at < hop->ignore_before)
+    if (read_at <= hop->read_ended_at || read_at < hop->ignore_before)
         return;
     hop->entry = *entry;
     hop->read_at = read_at;
+    hop->read_ended_at = ended_at;
     if (!neighbour_has_mac(entry)) {
         hop->missing_at = later(hop->missing_at, read_at);
         hop->was_silent |= entry->state != NEIGHBOUR_ABSENT;
@@ -210,7 +211,7 @@ static void compare_tables(struct resolver *r, const struct rdma_interface *rdma
         if (row->index == rdma->index && entry.state == NEIGHBOUR_ABSENT)
             compare_entries(r, rdma, &row->key.ip, &entry, &row->entry);
         if (hop)
-            hop_take_entry(r, hop, &row->entry, r->copies[ip_is_v4(&row->key.ip)].read_at);
+            hop_take_entry(r, hop, &row->entry, r->copies[ip_is_v4(&row->key.ip)].read_at, r->now);
     }
 }
 
@@ -219,7 +220,7 @@ void hops_take_table(struct resolver *r, bool is_v4, struct neighbour_table tabl
     struct table_copy before = r->copies[is_v4];
     const struct ports *ports = &r->host->snapshot.ports;
 
-    r->copies[is_v4] = (struct table_copy){.table = table, .read_at = read_at};
+    r->copies[is_v4] = (struct table_copy){.table = table, .read_at = read_at, .ended_at = r->now};
     for (size_t i = 0; r->has_subscribers && before.read_at && i < ports->interface_count; i++)
         compare_tables(r, &ports->interfaces[i], &before.table, &table);
     free(before.table.rows);
@@ -256,7 +257,7 @@ bool hop_give_entry(struct resolver *r, struct lookup *lookup)
         struct neighbour_entry entry =
             neighbours_find(&copy->table, hop->neighbour.index, &hop->neighbour.ip);
 
-        hop_take_entry(r, hop, &entry, copy->read_at);
+        hop_take_entry(r, hop, &entry, copy->read_at, copy->ended_at);
     }
     if (!is_new_enough(r, lookup))
         return false;

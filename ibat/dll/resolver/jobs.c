@@ -216,7 +216,7 @@ static void take_awaited(struct resolver *r, struct lookup *lookup, const struct
     lookup_take_peer(r, lookup, &job->await.Peer, job);
     if (wants_path->previous == &lookup->link &&
         gid_equal(&path->Path.Record.DestinationGid, &lookup->answer.destination_gid))
-        lookup_take_path(r, lookup, path);
+        lookup_take_path(r, lookup, path, job->started);
 }
 
 static bool is_lasting(const struct resolver *r, const struct job *job)
@@ -238,7 +238,8 @@ static void hand_out(struct resolver *r, struct lookup *lookup, const struct job
     else if (job->kind == JOB_PEERS)
         lookup_take_peer(r, lookup, (IBAT_LOOKUP *)(job->batch + 1) + lookup->place, job);
     else if (job->kind == JOB_PATHS)
-        lookup_take_path(r, lookup, (IBAT_PATH_LOOKUP *)(job->batch + 1) + lookup->place);
+        lookup_take_path(r, lookup, (IBAT_PATH_LOOKUP *)(job->batch + 1) + lookup->place,
+                         job->started);
     else
         take_awaited(r, lookup, job);
 }
@@ -264,7 +265,7 @@ static bool keep_facts(struct resolver *r, struct job *job)
         return true;
     case JOB_ENTRY:
         if (!job->failure)
-            hop_take_entry(r, job->probes->hop, &job->probes->entry, job->started);
+            hop_take_entry(r, job->probes->hop, &job->probes->entry, job->started, r->now);
         hop_release(r, job->probes->hop);
         probes_note_read(r, job->started);
         r->entry_job = NULL;

@@ -151,7 +151,23 @@ IBAT_PATH_LOOKUP lookup_path_request(const struct resolver *r, const struct look
                         .QosAndSl = swap16((uint16_t)(options->QosClass << 4))}};
 }
 
-void lookup_take_path(struct resolver *r, struct lookup *lookup, const IBAT_PATH_LOOKUP *reply)
+/* The SA's time counts from when the driver took the query to the last look at it. */
+static void await_sa(struct resolver *r, struct lookup *lookup, bool is_put_off, uint64_t looked_at)
+{
+    uint64_t silent_at;
+
+    if (!lookup->awaits_sa_since || is_put_off)
+        lookup->awaits_sa_since = r->now;
+    silent_at = lookup->awaits_sa_since + request_enough_silence(r, lookup->request);
+    lookup->timeout_reason = looked_at >= silent_at ? IBAT_REASON_SA_SILENT : IBAT_REASON_THROTTLED;
+    lookup->failing_since = 0;
+    lookup->since = r->now;
+    r->expects_answers = true;
+    poll_later(r, lookup, looked_at >= silent_at ? NEVER : silent_at);
+}
+
+void lookup_take_path(struct resolver *r, struct lookup *lookup, const IBAT_PATH_LOOKUP *reply,
+                      uint64_t looked_at)
 {
     lookup->refresh_path = reply->Flags & IBAT_PATH_REFRESH;
     lookup->has_service_id = reply->State == IBAT_PATH_FOUND && reply->Flags & IBAT_PATH_SERVICE_ID;
@@ -165,12 +181,7 @@ void lookup_take_path(struct resolver *r, struct lookup *lookup, const IBAT_PATH
     } else if (reply->State == IBAT_PATH_NO_INTERFACE) {
         lookup_retry(r, lookup, IBAT_REASON_SLOW_SYSTEM);
     } else if (may_wait(r, lookup)) {
-        lookup->timeout_reason =
-            reply->Flags & IBAT_PATH_THROTTLED ? IBAT_REASON_THROTTLED : IBAT_REASON_SA_SILENT;
-        lookup->failing_since = 0;
-        lookup->since = r->now;
-        r->expects_answers = true;
-        poll_later(r, lookup, NEVER);
+        await_sa(r, lookup, reply->Flags & IBAT_PATH_THROTTLED, looked_at);
     }
 }
 
@@ -241,6 +252,15 @@ static void probe(struct resolver *r, struct lookup *lookup, IBAT_REASON reason,
 
     if (!may_wait(r, lookup))
         return;
+    /* How the IP stack is made to ask depends on its entry, of which hooks need only an old copy.
+     */
+    if (can(lookup, INTERFACE_HEARS_PEERS) && !can(lookup, IBAT_INTERFACE_SOLICITS) &&
+        !lookup->probing.since && lookup->probing.looked_at < lookup->request->started) {
+        lookup->probing.since = r->now;
+        lookup->stage = PLANNING;
+        queue_add(&r->ready, lookup);
+        return;
+    }
     next_try = probe_if_due(r, lookup);
     lookup->timeout_reason =
         probe_proves_silence(r, lookup, looked_at) ? reason : IBAT_REASON_THROTTLED;

@@ -5,7 +5,6 @@
 
 enum {
     SHORTEST_GAP_MS = 10,
-    ENOUGH_SILENCE_MS = 1000,
     /* A blocking call cannot be cancelled, and a dead peer holds its thread for seconds. So beyond
      * these a datagram is sent instead. */
     CALLS_FOR_FIRST_TRIES = 4,
@@ -54,9 +53,7 @@ static bool was_asked(struct resolver *r, const struct lookup *lookup)
 bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint64_t looked_at)
 {
     const struct probing *probing = &lookup->probing;
-    uint64_t enough =
-        later(sooner(request_duration(r, lookup->request) / 3, ENOUGH_SILENCE_MS * MS),
-              ROUND_TRIP_MS * MS);
+    uint64_t enough = request_enough_silence(r, lookup->request);
     uint64_t next = next_try(r, lookup);
 
     return was_asked(r, lookup) && lookup->hop->seen_at < probing->first_try &&
@@ -65,7 +62,8 @@ bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint6
 }
 
 /* Whether the hop's last probe may stand for the lookup's next. A refresh needs an answer to its
- * own question, since an earlier one may have come before it looked. */
+ * own question, since an earlier one may have come before it looked. So does any lookup, once that
+ * answer has come and gone. */
 static bool is_shared(const struct resolver *r, const struct lookup *lookup)
 {
     uint64_t probed_at = lookup->hop->probed_at;
@@ -75,7 +73,8 @@ static bool is_shared(const struct resolver *r, const struct lookup *lookup)
     if (lookup->probing.tries)
         return r->now - probed_at < gap(r, lookup);
     return probed_at >= lookup->probing.since ||
-           (!lookup->refresh_peer && r->now - probed_at < retry_gap_ms(0) * MS);
+           (!lookup->refresh_peer && lookup->hop->seen_at < probed_at &&
+            r->now - probed_at < retry_gap_ms(0) * MS);
 }
 
 /* Whether the IP stack would not ask by itself, since it has an entry that does not serve. With
@@ -252,9 +251,9 @@ static void end_call(struct resolver *r, const struct job *job)
     }
     if (job->kind == JOB_FLUSH && hop->asked_via == IBAT_VIA_RESOLVE_ENTRY2)
         hop->missing_at = later(hop->missing_at, job->started);
-    hop->read_at = 0;
+    hop->read_at = hop->read_ended_at = 0;
     if (is_latest && probe->entry.state != NEIGHBOUR_ABSENT)
-        hop_take_entry(r, hop, &probe->entry, job->started);
+        hop_take_entry(r, hop, &probe->entry, job->started, r->now);
     hop->ignore_before = r->now;
 }
 

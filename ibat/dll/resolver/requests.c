@@ -2,6 +2,8 @@
 #include "dll/resolver/state.h"
 
 enum {
+    LEAST_SILENCE_MS = 10,
+    MOST_SILENCE_MS = 1000,
     NO_WAIT_MS = 100,      /* how long IBAT_NO_WAIT waits for this host's own tables */
     ENDLESS_TRY_MS = 1000, /* what each try may take where there is no timeout */
     WITHDRAWAL_MS = 50,
@@ -41,6 +43,12 @@ uint64_t request_duration(const struct resolver *r, const struct request *reques
     if (options->TimeoutMs == UINT32_MAX)
         return options->Tries ? options->Tries * MS * ENDLESS_TRY_MS : NEVER;
     return options->TimeoutMs ? options->TimeoutMs * MS : r->default_timeout;
+}
+
+uint64_t request_enough_silence(const struct resolver *r, const struct request *request)
+{
+    return later(sooner(request_duration(r, request) / 3, MOST_SILENCE_MS * MS),
+                 LEAST_SILENCE_MS * MS);
 }
 
 /* A refresh that fails must tell the driver so before it returns, and keeps some time for that. */

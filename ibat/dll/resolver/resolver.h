@@ -76,6 +76,7 @@ struct lookup {
     uint64_t expires;           /* when the oldest fact in the answer is too old */
     uint64_t changes_seen;      /* when it was planned */
     uint64_t failing_since;     /* 0 unless its jobs keep failing */
+    uint64_t awaits_sa_since;   /* 0 until it has had to wait for a path */
     uint16_t place;             /* of its request in a job's batch */
     bool refresh_peer, refresh_path; /* what is left to do of a refresh */
     bool has_mapping, has_peer;

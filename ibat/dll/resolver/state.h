@@ -23,7 +23,7 @@ struct hop {
 
     /* What the IP stack has said of it. */
     struct neighbour_entry entry;
-    uint64_t read_at;
+    uint64_t read_at, read_ended_at; /* a read that overlaps that one may be the older */
     uint64_t ignore_before; /* a read that began earlier may have missed a blocking call's work */
     uint64_t missing_at;    /* when it last had no MAC, so any that it has now is newer */
     uint64_t seen_at;       /* when it last had one, or the hooks heard it */
@@ -76,7 +76,7 @@ struct resolver {
     struct list unused_hops; /* least recently used first */
     struct table_copy {
         struct neighbour_table table;
-        uint64_t read_at;
+        uint64_t read_at, ended_at;
         uint32_t counted_index; /* of the interface that is_crowded is about */
         bool is_crowded;
     } copies[2]; /* IPv6, and IPv4 */
@@ -164,6 +164,8 @@ void request_count_down(struct resolver *r, struct request *request);
 void request_set_due(struct resolver *r, struct request *request, uint64_t due);
 /* The time that it may take in all, or NEVER. */
 uint64_t request_duration(const struct resolver *r, const struct request *request);
+/* How long a peer or the SA must leave a question unanswered before it is called silent. */
+uint64_t request_enough_silence(const struct resolver *r, const struct request *request);
 /* After the default timeout has changed. */
 void requests_reschedule(struct resolver *r);
 
@@ -187,9 +189,10 @@ void hop_release(struct resolver *r, struct hop *hop);
 /* Forgets those that nobody has used since then. */
 void hops_forget(struct resolver *r, uint64_t unused_since);
 
-/* Takes in an entry, and reports a move. */
+/* Takes in an entry, which a read has found at some moment between those two, and reports a move.
+ */
 void hop_take_entry(struct resolver *r, struct hop *hop, const struct neighbour_entry *entry,
-                    uint64_t read_at);
+                    uint64_t read_at, uint64_t ended_at);
 void hops_take_table(struct resolver *r, bool is_v4, struct neighbour_table table,
                      uint64_t read_at);
 /* ibat.sys has reported a change of this neighbour. */
@@ -257,7 +260,8 @@ IBAT_LOOKUP lookup_peer_request(const struct lookup *lookup);
 void lookup_take_peer(struct resolver *r, struct lookup *lookup, const IBAT_LOOKUP *reply,
                       const struct job *job);
 IBAT_PATH_LOOKUP lookup_path_request(const struct resolver *r, const struct lookup *lookup);
-void lookup_take_path(struct resolver *r, struct lookup *lookup, const IBAT_PATH_LOOKUP *reply);
+void lookup_take_path(struct resolver *r, struct lookup *lookup, const IBAT_PATH_LOOKUP *reply,
+                      uint64_t looked_at);
 void lookup_take_vendor_reply(struct resolver *r, struct lookup *lookup, const struct job *job);
 
 /* ---- jobs.c: makes jobs of the queues, and hands out their results ---- */
