@@ -51,10 +51,13 @@ uint64_t promised_duration(const IBAT_OPTIONS *options)
 static void allow_packets(int peer, double count)
 {
     struct knowledge *own = &known[peer];
+    double earned = (double)(world.now - own->packets_at) / SECOND * PACKETS_A_SECOND;
 
-    own->packets_left += count + (double)(world.now - own->packets_at) / SECOND * PACKETS_A_SECOND;
-    own->packets_left =
-        own->packets_left > 1000 || !own->packets_at ? count + 3 : own->packets_left;
+    if (own->packets_left < PACKETS_A_SECOND)
+        own->packets_left = own->packets_left + earned < PACKETS_A_SECOND
+                                ? own->packets_left + earned
+                                : PACKETS_A_SECOND;
+    own->packets_left += count;
     own->packets_at = world.now;
 }
 
@@ -387,12 +390,11 @@ void promises_on_notification(const struct change *change)
 /* Server 2003 never checks an entry, so IBAT is then as right as it. */
 void promises_check_subscribers(void)
 {
-    for (int peer = 0; peer < world.setup.peers; peer++) {
-        struct neighbour_entry entry = stack_entry(peer);
+    bool follows_stack = !link_hears_peers() && world.setup.windows == SERVER_2003;
 
+    for (int peer = 0; peer < world.setup.peers; peer++) {
         if (known[peer].owed_since &&
-            (link_hears_peers() || world.setup.windows != SERVER_2003 ||
-             !neighbour_has_mac(&entry) || entry.mac[5] != known[peer].version))
+            !(follows_stack && world.peers[peer].good_until[known[peer].version] > world.now))
             violation("no subscriber has heard that peer %d is not as it was at %.3f", peer,
                       (double)known[peer].owed_since / SECOND);
     }

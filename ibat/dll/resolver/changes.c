@@ -9,6 +9,9 @@ void changes_record(struct resolver *r, const struct change *change)
     r->log[r->change_count++ % COUNT_OF(r->log)] = *change;
     if (!change_is_of_peer(&change->change))
         r->outdated_at = r->now;
+    if (change->change.Kind == IBAT_CHANGE_EVERYTHING ||
+        change->change.Kind == IBAT_CHANGE_INTERFACE)
+        r->reset_at = r->now;
     poll_by(r, r->now);
 }
 

@@ -228,9 +228,10 @@ static void name_peer(struct resolver *r, struct lookup *lookup, IBAT_VIA via, c
     if (lookup->hop && !lookup->probing.tries &&
         lookup->hop->probed_at > lookup->request->started) {
         lookup->probing.tries = 1;
-        lookup->probing.first_try = lookup->probing.last_try = lookup->hop->probed_at;
+        lookup->probing.last_try = lookup->hop->probed_at;
         lookup->trace.asked_via = lookup->hop->asked_via;
     }
+    lookup->probing.first_try = 0; /* it may have to be asked again while the SA is slow */
 }
 
 static void found_peer(struct resolver *r, struct lookup *lookup, IBAT_VIA via, const IBAT_GID *gid,

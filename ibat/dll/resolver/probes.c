@@ -36,27 +36,39 @@ static uint64_t next_try(const struct resolver *r, const struct lookup *lookup)
     return tries ? lookup->probing.last_try + gap(r, lookup) : 0;
 }
 
-/* The IP stack asks nobody while it has an entry, and one that it has asked for in vain shows as
- * silent. A missing entry may also mean that a full table has lost the answer, or that a blocking
- * call has yet to ask. */
-static bool was_asked(struct resolver *r, const struct lookup *lookup)
+static bool may_have_lost_answer(struct resolver *r, const struct lookup *lookup)
 {
-    if (solicits(lookup) || lookup->entry.state != NEIGHBOUR_ABSENT)
-        return lookup->probing.tries &&
-               (solicits(lookup) || lookup->entry.state != NEIGHBOUR_DYNAMIC);
-    return lookup->probing.tries > lookup->hop->is_calling && !hop_may_be_evicted(r, lookup->hop);
+    return !solicits(lookup) && lookup->entry.state == NEIGHBOUR_ABSENT &&
+           hop_may_be_evicted(r, lookup->hop);
+}
+
+/* The IP stack asks nobody while it has an entry, and one that it has asked for in vain shows as
+ * silent. A missing entry may also mean that a blocking call has yet to ask. */
+static bool was_asked(const struct lookup *lookup)
+{
+    if (solicits(lookup))
+        return lookup->probing.tries;
+    if (lookup->entry.state == NEIGHBOUR_ABSENT)
+        return lookup->probing.tries > lookup->hop->is_calling;
+    return lookup->probing.tries && lookup->entry.state != NEIGHBOUR_DYNAMIC;
+}
+
+/* The answer to a probe that was sent before this may have come and gone. */
+static uint64_t clean_since(const struct resolver *r, const struct hop *hop)
+{
+    return later(hop->seen_at, r->reset_at);
 }
 
 /* Time counts from a probe that went out to a look that began, so that neither a queue nor a slow
  * read passes for silence. One probe may be lost, so a retry that is long overdue proves nothing.
  */
-bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint64_t looked_at)
+bool probe_proves_silence(const struct resolver *r, const struct lookup *lookup, uint64_t looked_at)
 {
     const struct probing *probing = &lookup->probing;
     uint64_t enough = request_enough_silence(r, lookup->request);
     uint64_t next = next_try(r, lookup);
 
-    return was_asked(r, lookup) && lookup->hop->seen_at < probing->first_try &&
+    return was_asked(lookup) && clean_since(r, lookup->hop) < probing->first_try &&
            looked_at >= later(probing->first_try, lookup->request->started) + enough &&
            (probing->tries > 1 || next == NEVER || looked_at < next + gap(r, lookup));
 }
@@ -73,7 +85,7 @@ static bool is_shared(const struct resolver *r, const struct lookup *lookup)
     if (lookup->probing.tries)
         return r->now - probed_at < gap(r, lookup);
     return probed_at >= lookup->probing.since ||
-           (!lookup->refresh_peer && lookup->hop->seen_at < probed_at &&
+           (!lookup->refresh_peer && clean_since(r, lookup->hop) < probed_at &&
             r->now - probed_at < retry_gap_ms(0) * MS);
 }
 
@@ -137,8 +149,10 @@ uint64_t probe_if_due(struct resolver *r, struct lookup *lookup)
         probing->last_try = hop->probed_at;
         lookup->trace.asked_via = IBAT_VIA_NOBODY;
     }
+    if (probing->looked_at > probing->first_try && may_have_lost_answer(r, lookup))
+        probing->first_try = 0; /* the silence counts from the next try */
     if (r->now >= next_try(r, lookup) && is_shared(r, lookup)) {
-        if (!probing->tries++ || probing->first_try <= hop->seen_at)
+        if (!probing->tries++ || probing->first_try <= clean_since(r, hop))
             probing->first_try = hop->probed_at;
         probing->last_try = hop->probed_at;
         lookup->trace.asked_via = hop->asked_via;

@@ -66,6 +66,7 @@ struct resolver {
     struct change log[IBAT_REMEMBERED_CHANGES];
     uint64_t change_count;
     uint64_t outdated_at;  /* the last change to ports, addresses, routes or saved data */
+    uint64_t reset_at;     /* the last that may have emptied an interface's table of peers */
     uint64_t moved_at;     /* no neighbour entry that was read before this may be taken anew */
     uint64_t caught_up_at; /* all that was reported before this has been applied */
     uint64_t behind_since; /* 0 while that is so now */
@@ -213,7 +214,8 @@ uint64_t hop_recall_entry(struct resolver *r, struct lookup *lookup);
  * due, or sets lookup->solicits. Returns when the next is due, or NEVER. */
 uint64_t probe_if_due(struct resolver *r, struct lookup *lookup);
 /* Whether a look at that time proves that the peer does not answer. */
-bool probe_proves_silence(struct resolver *r, const struct lookup *lookup, uint64_t looked_at);
+bool probe_proves_silence(const struct resolver *r, const struct lookup *lookup,
+                          uint64_t looked_at);
 void probe_note_sent(struct resolver *r, struct hop *hop, uint64_t sent_at);
 /* Has the IP stack check a stale entry that is in use. */
 void probe_check_stale(struct resolver *r, const struct lookup *lookup);

@@ -153,7 +153,7 @@ static void carry(struct local *local, const struct link_address *from, const ui
     if (!question.is_echo)
         counters_asked(local, &question.target);
     /* A peer answers to the address in the request, so a wrong one there loses the answer. */
-    if (question.asker_address && !is_at(from, question.asker_address))
+    if (question.sender_address && !is_at(from, question.sender_address))
         return;
     group = group_address(local, packet_group_to_ask(&question.target));
     for (const struct peer_address *each = NULL;

@@ -51,8 +51,8 @@ static bool read_arp(const uint8_t *packet, size_t size, struct question *questi
         load_be(packet, 2) != hardware_type(size) || load_be(packet + 2, 2) != ETHERTYPE_IP ||
         packet[4] != size || packet[5] != 4 || load_be(packet + 6, 2) != ARPOP_REQUEST)
         return false;
-    question->asker_address = packet + ARP_HEADER;
-    question->asker = ip_from_v4(packet + ARP_HEADER + size);
+    question->sender_address = packet + ARP_HEADER;
+    question->sender = ip_from_v4(packet + ARP_HEADER + size);
     question->target = ip_from_v4(packet + ARP_HEADER + 2 * size + 4);
     return true;
 }
@@ -64,7 +64,7 @@ static bool read_ipv4(const uint8_t *packet, struct question *question)
         packet[IPV4_HEADER] != ICMP_ECHO)
         return false;
     question->is_echo = true;
-    question->asker = ip_from_v4(packet + 12);
+    question->sender = ip_from_v4(packet + 12);
     question->target = ip_from_v4(packet + 16);
     return true;
 }
@@ -79,7 +79,7 @@ static bool read_options(const uint8_t *option, const uint8_t *end, size_t size,
             continue;
         if (8U * option[1] != option_size(size))
             return false;
-        question->asker_address = option + option_size(size) - size;
+        question->sender_address = option + option_size(size) - size;
     }
     return option == end;
 }
@@ -92,7 +92,7 @@ static bool read_ipv6(const uint8_t *packet, size_t size, struct question *quest
     if (length < IPV6_HEADER + ECHO_HEADER || packet[6] != IPPROTO_ICMPV6 ||
         load_be(packet + 4, 2) != length - IPV6_HEADER)
         return false;
-    memcpy(question->asker.bytes, packet + 8, 16);
+    memcpy(question->sender.bytes, packet + 8, 16);
     memcpy(question->target.bytes, packet + 24, 16);
     /* Linux may leave an echo's checksum for the hardware to finish, but never a solicitation's. */
     question->is_echo = message[0] == ICMP6_ECHO_REQUEST;
@@ -178,11 +178,11 @@ static void write_echo(const struct question *question, struct packet *packet)
     memcpy(bytes, question->packet, question->length);
     if (!ip_is_v4(&question->target)) {
         bytes[IPV6_HEADER] = ICMP6_ECHO_REPLY;
-        finish_ipv6(&question->target, &question->asker, packet);
+        finish_ipv6(&question->target, &question->sender, packet);
         return;
     }
     memcpy(bytes + 12, question->target.bytes + 12, 4); /* a swap keeps the header's checksum */
-    memcpy(bytes + 16, question->asker.bytes + 12, 4);
+    memcpy(bytes + 16, question->sender.bytes + 12, 4);
     store_be(message, 4, ICMP_ECHOREPLY);
     store_be(message + 2, 2, checksum(0, message, question->length - IPV4_HEADER));
 }
@@ -193,9 +193,9 @@ void packet_write_answer(const struct question *question, const struct link_addr
     if (question->is_echo)
         write_echo(question, answer);
     else if (ip_is_v4(&question->target))
-        write_arp(&question->target, own, &question->asker, question->asker_address, answer);
+        write_arp(&question->target, own, &question->sender, question->sender_address, answer);
     else
-        write_discovery(&question->target, own, &question->asker, &question->target,
+        write_discovery(&question->target, own, &question->sender, &question->target,
                         ND_SOLICITED | ND_OVERRIDE, answer);
 }
 

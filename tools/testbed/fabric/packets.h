@@ -26,8 +26,8 @@ struct packet {
 
 struct question {
     bool is_echo; /* else it asks for a link address */
-    struct ip asker, target;
-    const uint8_t *asker_address; /* NULL if the packet has none */
+    struct ip sender, target;
+    const uint8_t *sender_address; /* NULL if the packet has none */
     const uint8_t *packet;
     size_t length;
 };
