@@ -126,8 +126,8 @@ static void a_change_finds_its_answers_wherever_they_have_been(void **state)
 static void a_move_visits_no_other_answer(void **state)
 {
     static struct cache large;
-    IBAT_CHANGE move = {.Kind = IBAT_CHANGE_NEIGHBOUR,
-                        .Subject.Ip = key_of_peer(1).key.destination};
+    struct key moved = key_of_peer(1).key, other = key_of_peer(2).key;
+    IBAT_CHANGE move = {.Kind = IBAT_CHANGE_NEIGHBOUR, .Subject.Ip = moved.destination};
     char *slab;
     struct answer answer = {.interface_id = 0};
 
@@ -143,12 +143,8 @@ static void a_move_visits_no_other_answer(void **state)
     large.slabs[50] = NULL;
     cache_expire(&large, &move);
     large.slabs[50] = slab;
-    assert_int_equal(cache_peek(
-                         &large, &(union cache_key[]) { key_of_peer(1) } -> key, &answer),
-                     CACHE_OUTDATED);
-    assert_int_equal(cache_peek(
-                         &large, &(union cache_key[]) { key_of_peer(2) } -> key, &answer),
-                     CACHE_STANDING);
+    assert_int_equal(cache_peek(&large, &moved, &answer), CACHE_OUTDATED);
+    assert_int_equal(cache_peek(&large, &other, &answer), CACHE_STANDING);
 }
 
 static void past_its_capacity_the_cache_keeps_the_newest(void **state)
