@@ -16,6 +16,7 @@ static void an_answer_lasts_for_its_lifetime_across_the_tick_wrap(void **state)
 
 static void every_byte_of_the_key_counts(void **state)
 {
+    union cache_key plain = key_of_peer(0x10000);
     union cache_answer read;
 
     (void)state;
@@ -28,10 +29,8 @@ static void every_byte_of_the_key_counts(void **state)
         cache_store(&cache, &key.key, &(struct answer){0}, 0, 2000, true);
     }
     /* Nor do those keys pass for the plain pair, even in its bucket. */
-    cache_remove(
-        &cache, &(union cache_key[]) { key_of_peer(0x10000) } -> key);
-    assert_false(cache_read(&cache, (union cache_key[]){key_of_peer(0x10000)}, true, 0, &read,
-                            CACHE_GIDS, &(uint16_t){0}));
+    cache_remove(&cache, &plain.key);
+    assert_false(cache_read(&cache, &plain, true, 0, &read, CACHE_GIDS, &(uint16_t){0}));
 }
 
 /* An answer made of the byte b has interface id bbbb, and a next hop and a GID of sixteen b's. */

@@ -137,6 +137,7 @@ static void fail_each_call(work *run, int at_least)
 
         usual = min(usual, held);
     }
+    used = 0; /* a renewal may have asked for the peers again before the DLL came to rest */
     while (survive(&library, run, nth))
         nth++;
     assert_in_range(nth, at_least, INT_MAX);

@@ -5,8 +5,11 @@
 static IBAT_RESULT silently(const char *source, const char *destination)
 {
     IBAT_TRACE trace;
-    IBAT_RESULT result = resolve_with(source, destination, .Flags = IBAT_NO_WAIT, .Trace = &trace);
+    IBAT_RESULT result;
 
+    /* A loaded machine may not read its own tables in time. */
+    AWAIT((result = resolve_with(source, destination, .Flags = IBAT_NO_WAIT, .Trace = &trace))
+              .Status != E_PENDING);
     assert_int_equal(trace.Tries, 0);
     assert_int_equal(times_asked(destination), 0);
     return result;

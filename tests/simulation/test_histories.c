@@ -456,6 +456,7 @@ static void rare_histories_keep_their_promises(void **state)
         13585,  /* SendARP's result comes just after a read of the table */
         153485, /* hooks that cannot solicit, with an old copy of the table and one try */
         279493, /* the last probe has been answered, and the answer has gone */
+        473584, /* the gateway changes before a polled refresh is collected */
         577301, /* a full table evicts the first reply, and the second is on its way */
         583457, /* a peer that has answered must be asked again, while the SA is slow */
         766976, /* the driver forgets a reply, when the subnet manager restarts */

@@ -72,7 +72,7 @@ void background_resume(struct resolver *r, struct lookup *lookup)
     background_forget(r);
     task = find(r, lookup, lookup->flags);
     if (task && task->ended_at && !task->lookup.reason) {
-        lookup->refresh_peer = lookup->refresh_path = false;
+        lookup->answer.next_hop = task->lookup.answer.next_hop; /* which has been refreshed */
         discard(r, task);
     }
 }

@@ -559,6 +559,9 @@ static void plan(struct resolver *r, struct lookup *lookup)
         return;
     }
     lookup->host = host_hold(r->host);
+    /* A refresh starts with the first next hop, and again with any other. */
+    if (!ip_equal(&lookup->answer.next_hop, &plan.answer.next_hop))
+        lookup->refresh_peer = lookup->refresh_path = lookup->flags & REFRESHES;
     lookup->answer = plan.answer;
     lookup->detail = plan.detail;
     lookup->trace.not_rdma = plan.not_rdma;

@@ -107,7 +107,6 @@ IBAT_REASON request_begin(struct resolver *r, struct request *request)
         lookup->request = request;
         lookup->timeout_reason = IBAT_REASON_SLOW_SYSTEM;
         lookup->since = lookup->since ? lookup->since : r->now;
-        lookup->refresh_peer = lookup->refresh_path = lookup->flags & REFRESHES;
         list_init(&lookup->link);
         queue_add(&r->ready, lookup);
         request->pending++;

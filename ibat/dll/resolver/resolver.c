@@ -65,7 +65,7 @@ IBAT_REASON resolver_begin(struct resolver *r, struct request *request)
         return reason;
     renewal_note_request(r);
     for (size_t i = 0; request->options.Options.Flags & IBAT_NO_WAIT && i < request->count; i++) {
-        if (request->lookups[i].request && request->lookups[i].refresh_peer)
+        if (request->lookups[i].request && request->lookups[i].flags & REFRESHES)
             background_resume(r, &request->lookups[i]);
     }
     return IBAT_REASON_NONE;

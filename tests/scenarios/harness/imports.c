@@ -39,11 +39,7 @@ struct library library_load(void)
 IBAT_RESULT library_lookup(const struct library *library, const char *source,
                            const char *destination, const IBAT_OPTIONS *options)
 {
-    IBAT_RESULT result = {.Size = sizeof(result)};
-
-    ASK_AGAIN(library->resolve_ex(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
-                                  options, &result));
-    return result;
+    return lookup_through(library->resolve_ex, source, destination, options);
 }
 
 bool library_replace(const struct library *library, const char *import, any_function replacement)

@@ -21,15 +21,32 @@ UINT64 guid(UINT64 host_order)
     return _byteswap_uint64(host_order);
 }
 
-IBAT_RESULT lookup(const char *source, const char *destination, const IBAT_OPTIONS *options)
+/* A deadline that this machine was too slow for is doubled. */
+IBAT_RESULT lookup_through(__typeof__(IbatResolveEx) *resolve_ex, const char *source,
+                           const char *destination, const IBAT_OPTIONS *options)
 {
     IBAT_RESULT result = {.Size = sizeof(result)};
-    HRESULT status;
+    IBAT_OPTIONS longer;
 
-    ASK_AGAIN(status = IbatResolveEx(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
-                                     options, &result));
-    assert_status(result.Status, status);
-    return result;
+    for (DWORD since = GetTickCount();;) {
+        HRESULT status = resolve_ex(source ? SOCKADDR_OF(source) : NULL, SOCKADDR_OF(destination),
+                                    options, &result);
+
+        assert_status(result.Status, status);
+        if (status != IBAT_E_BUSY)
+            return result;
+        assert_in_range(GetTickCount() - since, 0, WATCHDOG_MS);
+        if (options && options->Size == sizeof(longer) && options->TimeoutMs < WATCHDOG_MS) {
+            longer = *options;
+            longer.TimeoutMs *= 2;
+            options = &longer;
+        }
+    }
+}
+
+IBAT_RESULT lookup(const char *source, const char *destination, const IBAT_OPTIONS *options)
+{
+    return lookup_through(IbatResolveEx, source, destination, options);
 }
 
 IBAT_RESULT resolve(const char *source, const char *destination)

@@ -101,6 +101,8 @@ UINT64 guid(UINT64 host_order);
 #define resolve_with(source, destination, ...) lookup(source, destination, OPTIONS(__VA_ARGS__))
 IBAT_RESULT resolve(const char *source, const char *destination);
 IBAT_RESULT lookup(const char *source, const char *destination, const IBAT_OPTIONS *options);
+IBAT_RESULT lookup_through(__typeof__(IbatResolveEx) *resolve_ex, const char *source,
+                           const char *destination, const IBAT_OPTIONS *options);
 
 /* An asynchronous lookup. It must have completed once by the end of the scenario. */
 struct call {
