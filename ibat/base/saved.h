@@ -66,12 +66,6 @@ _Static_assert(sizeof(struct saved) == 64 && sizeof(struct saved_port) == 96 &&
                    sizeof(struct listed_port) == 32,
                "the format");
 
-enum {
-    SAVED_MAX_SIZE = sizeof(struct saved) + IBAT_MAX_INTERFACES * sizeof(struct saved_port) +
-                     IBAT_MAX_MAPPINGS * sizeof(IBAT_MAPPING) +
-                     SAVED_MAX_LISTED * sizeof(struct listed_port) * 2
-};
-
 /* ---- For a file of either version ---- */
 
 static inline size_t saved_port_size(const struct saved *saved)
