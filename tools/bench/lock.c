@@ -73,9 +73,11 @@ static void work(void)
     generation = client_generation();
     for (unsigned i = 0; i < IBAT_MAX_PENDING; i++)
         client_wait(client_open(100 + i / 64), generation, 64);
+    ib0->state.Up = false;
     is_one_call = true;
     began = __builtin_ia32_rdtsc();
-    adapter_set_link(ib0, false);
+    core_provider.SetState(ib0->registration, &ib0->state);
+    core_provider.Deliver();
     end_span();
     is_one_call = false;
     system_wait(1000);
