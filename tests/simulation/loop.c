@@ -70,6 +70,7 @@ static void return_from(void *subject, int unused)
     uint64_t time = delay() + (reads_table ? world.weather.table_time : 0);
 
     (void)unused;
+    time += job->kind == JOB_TABLE_V4 ? job->table.count * world.setup.row_time : 0;
     time = may_stick && chance(world.weather.stuck) ? STUCK_MS * MS : time;
     if (time > MS)
         world.weather_at = later(world.weather_at, world.now + time);

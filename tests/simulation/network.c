@@ -272,7 +272,7 @@ static void retransmit(void *subject, int number)
 
 static void start_resolving(int peer)
 {
-    while (row_count >= NEIGHBOUR_LIMIT)
+    while (row_count >= NEIGHBOUR_LIMIT && !world.setup.row_time)
         stack_drop((int)(CONTAINER_OF(by_age.next, struct row, by_age) - rows));
     set_row(peer, INCOMPLETE, 0, age_limit());
     retransmit(&rows[peer], rows[peer].epoch * 4);

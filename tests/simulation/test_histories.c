@@ -4,7 +4,7 @@
 
 #define FOR_EACH_MACHINE(setup, peer_count) \
     for (int each_ = 0; each_ < LINKS * GENERATIONS; each_++) \
-        for (struct setup setup = {each_ % LINKS, each_ / LINKS, peer_count, 0, 0, 0, false}, \
+        for (struct setup setup = {each_ % LINKS, each_ / LINKS, .peers = (peer_count)}, \
                           *once_ = (world_start(each_, setup), &setup); \
              once_; once_ = NULL)
 
@@ -160,6 +160,26 @@ static void time_spent_reading_is_not_the_silence_of_a_peer(void **state)
     world_set_weather((struct weather){.table_time = 1200 * MS});
     assert_all(call_make(0, 100, (IBAT_OPTIONS){0}), IBAT_REASON_THROTTLED);
     assert_all(call_make(0, 300, (IBAT_OPTIONS){.TimeoutMs = 20000}), IBAT_REASON_NONE);
+}
+
+/* Wine makes a system call for each row. */
+static void a_table_that_takes_longer_to_read_than_the_age_limit_still_serves(void **state)
+{
+    (void)state;
+    for (size_t used = 1; used <= 10000; used *= 100) {
+        world_start(1, (struct setup){PLAIN_ROCE, WINE, 10000, .row_time = 250});
+        assert_all(call_make(0, 10000, (IBAT_OPTIONS){.TimeoutMs = 60000}), IBAT_REASON_NONE);
+        for (int second = -70; second < 20; second++) {
+            tally.hits = 0;
+            call_make(0, used, (IBAT_OPTIONS){.TimeoutMs = 60000});
+            if (second >= 0)
+                assert_int_equal(tally.hits, used);
+            run_for(SECOND);
+        }
+        peer_move(0, true);
+        run_for(age_limit());
+        assert_int_equal(version_of(ASK(0)), 1);
+    }
 }
 
 static void a_call_to_windows_that_fails_is_tried_again(void **state)
@@ -490,6 +510,7 @@ int main(void)
         cmocka_unit_test(a_check_of_a_job_names_the_dead_and_nobody_else),
         cmocka_unit_test(a_deadline_holds_while_tables_are_slow),
         cmocka_unit_test(time_spent_reading_is_not_the_silence_of_a_peer),
+        cmocka_unit_test(a_table_that_takes_longer_to_read_than_the_age_limit_still_serves),
         cmocka_unit_test(a_call_to_windows_that_fails_is_tried_again),
         cmocka_unit_test(a_new_process_waits_for_saved_data_that_is_held),
         cmocka_unit_test(a_driver_that_stops_is_missing_and_nothing_else),

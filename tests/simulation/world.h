@@ -49,6 +49,7 @@ struct setup {
     int peers;
     uint32_t age_limit_ms, deadline_ms, confirm_limit_ms; /* 0 for the defaults */
     bool has_mapping;
+    uint64_t row_time; /* what a row adds to a read of the neighbour table, then unbounded */
 };
 
 /* What goes wrong in the machine. All zero is calm. */
@@ -115,9 +116,11 @@ static inline bool link_is_roce(void)
     return world.setup.link >= ROCE_HOOKS && world.setup.link <= PLAIN_ROCE;
 }
 
+/* As the manual has it: three reads of a slow table, and at most a millisecond for each row. */
 static inline uint64_t age_limit(void)
 {
-    return world.setup.age_limit_ms * MS;
+    return later(world.setup.age_limit_ms * MS,
+                 world.setup.peers * sooner(3 * world.setup.row_time, MS));
 }
 
 static inline uint64_t confirm_limit(void)

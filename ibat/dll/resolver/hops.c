@@ -237,7 +237,7 @@ static bool is_new_enough(const struct resolver *r, const struct lookup *lookup)
         return true;
     if (hop->read_at > later(lookup->since, lookup->request->started))
         return true;
-    if (!hop->read_at || lookup->flags & IS_RENEWAL || r->now >= hop->read_at + r->age_limit ||
+    if (!hop->read_at || lookup->flags & IS_RENEWAL || r->now >= hop->read_at + age_limit(r) ||
         hop->read_at < r->outdated_at)
         return false;
     if (!relies_on_stack(hop->capabilities))
@@ -263,7 +263,7 @@ bool hop_give_entry(struct resolver *r, struct lookup *lookup)
         return false;
     lookup->entry = hop->entry;
     lookup->probing.looked_at = hop->read_at;
-    lookup->expires = sooner(lookup->expires, hop->read_at + r->age_limit);
+    lookup->expires = sooner(lookup->expires, hop->read_at + age_limit(r));
     return true;
 }
 

@@ -24,7 +24,7 @@ static bool is_new_enough(const struct resolver *r, const struct lookup *lookup,
 {
     if (read_at > later(lookup->since, lookup->request->started))
         return true;
-    return read_at >= r->outdated_at && r->now < read_at + r->age_limit &&
+    return read_at >= r->outdated_at && r->now < read_at + age_limit(r) &&
            (read_at > lookup->since || !(lookup->flags & IS_RENEWAL));
 }
 
@@ -76,7 +76,7 @@ static IBAT_REASON plan_with_stack(struct resolver *r, struct lookup *lookup, st
         return ask_stack(r, lookup, &question);
     lookup->expires = asked->asked_at < r->outdated_at
                           ? 0
-                          : sooner(lookup->expires, asked->asked_at + r->age_limit);
+                          : sooner(lookup->expires, asked->asked_at + age_limit(r));
     return plan_make(&r->host->snapshot, &lookup->key, asked->is_answered ? &asked->route : NULL,
                      plan);
 }
@@ -124,7 +124,7 @@ IBAT_REASON host_plan(struct resolver *r, struct lookup *lookup, struct plan *pl
         return IBAT_REASON_PENDING;
     }
     lookup->changes_seen = r->change_count;
-    lookup->expires = r->host_verified_at < r->outdated_at ? 0 : r->host_verified_at + r->age_limit;
+    lookup->expires = r->host_verified_at < r->outdated_at ? 0 : r->host_verified_at + age_limit(r);
     if (lookup->flags & (WANTS_HOST | WANTS_TABLE))
         return host_refusal_may_pass(r, r->host->snapshot.ports.absent)
                    ? r->host->snapshot.ports.absent
@@ -193,7 +193,7 @@ static void take_settings(struct resolver *r, const IBAT_SETTINGS *settings)
 {
     bool has_new_timeout = r->default_timeout != settings->DeadlineMs * MS;
 
-    r->age_limit = settings->AgeLimitMs * MS;
+    r->least_age_limit = settings->AgeLimitMs * MS;
     r->confirm_limit = settings->ConfirmLimitMs * MS;
     r->default_timeout = settings->DeadlineMs * MS;
     if (has_new_timeout)

@@ -331,7 +331,7 @@ void lookup_take_vendor_reply(struct resolver *r, struct lookup *lookup, const s
         !reason || (reason == IBAT_REASON_NO_PATH && !gid_is_zero(&path->DestinationGid));
 
     lookup->detail = job->vendor.detail;
-    lookup->expires = sooner(lookup->expires, job->started + r->age_limit);
+    lookup->expires = sooner(lookup->expires, job->started + age_limit(r));
     if (is_named && !lookup->has_peer)
         name_peer(r, lookup, lookup->entry.via, &path->DestinationGid, NULL);
     if (is_named) {

@@ -13,14 +13,14 @@ enum {
 /* The time that a round is given before the answers expire. */
 static uint64_t margin(const struct resolver *r)
 {
-    return later(r->age_limit / 8, sooner(3 * r->round_took, r->age_limit * 3 / 4));
+    return later(age_limit(r) / 8, sooner(3 * r->round_took, age_limit(r) * 3 / 4));
 }
 
 /* Two rounds fall into the last third of a claim's life: one asks, and the next finds the reply. */
 static uint64_t period(const struct resolver *r)
 {
     uint64_t longest = r->has_subscribers ? NEVER : LONGEST_PERIOD_MS * MS;
-    uint64_t by_age = r->age_limit - sooner(r->age_limit, margin(r));
+    uint64_t by_age = age_limit(r) - sooner(age_limit(r), margin(r));
 
     return later(sooner(sooner(by_age, r->confirm_limit / 7), longest), SHORTEST_PERIOD_MS * MS);
 }
@@ -110,14 +110,15 @@ void renewal_step(struct resolver *r)
     r->walk.now = r->tick;
     r->walk.saw_use |= !lookups;
     since =
-        r->round_started - sooner(r->age_limit - sooner(r->age_limit, ahead), r->round_started - 1);
+        r->round_started - sooner(age_limit(r) - sooner(age_limit(r), ahead), r->round_started - 1);
     if (lookups)
         count = fill_slice(r, lookups, room, tables);
     for (size_t i = 0; i < count; i++)
         lookups[i].since = since;
     r->renewal = (struct request){.lookups = lookups, .count = count, .finish = free_slice};
     /* What is still waiting when the next round is due goes on in the background. */
-    ends = later(r->round_started + period(r), r->now + SHORTEST_SLICE_MS * MS);
+    ends = later(r->round_started + later(period(r), table_allowance(r)),
+                 r->now + SHORTEST_SLICE_MS * MS);
     r->renewal.options.Options.TimeoutMs = (uint32_t)((ends - r->now) / MS + 1);
     if (!count || request_begin(r, &r->renewal)) {
         free(lookups);

@@ -29,7 +29,7 @@ struct resolver *resolver_create(struct cache *cache)
     if (!r)
         return NULL;
     r->cache = cache;
-    r->age_limit = IBAT_DEFAULT_AGE_LIMIT_MS * MS;
+    r->least_age_limit = IBAT_DEFAULT_AGE_LIMIT_MS * MS;
     r->confirm_limit = IBAT_DEFAULT_CONFIRM_LIMIT_MS * MS;
     r->default_timeout = IBAT_DEFAULT_DEADLINE_MS * MS;
     queue_init(&r->ready);

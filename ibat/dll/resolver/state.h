@@ -51,7 +51,7 @@ struct resolver {
     struct cache *cache;
     uint64_t now;
     uint32_t tick;
-    uint64_t age_limit, confirm_limit, default_timeout;
+    uint64_t least_age_limit, confirm_limit, default_timeout; /* the settings */
 
     /* requests.c */
     struct request **heap; /* the soonest due first */
@@ -114,6 +114,25 @@ struct resolver {
     uint64_t asked_at; /* the last call that missed the cache */
     bool in_round;
 };
+
+/* ---- Ages ---- */
+
+/* Three reads of a neighbour table that is slow because it is large, as under Wine. A machine that
+ * is merely busy gets little of that, since each row counts for a millisecond at most. */
+static inline uint64_t table_allowance(const struct resolver *r)
+{
+    uint64_t time = 0;
+
+    for (const struct table_copy *copy = r->copies; copy < r->copies + COUNT_OF(r->copies); copy++)
+        time = later(time, sooner(3 * (copy->ended_at - copy->read_at), copy->table.count * MS));
+    return time;
+}
+
+/* A fact's age counts from the start of its read, and it has to last until the next has ended. */
+static inline uint64_t age_limit(const struct resolver *r)
+{
+    return later(r->least_age_limit, table_allowance(r));
+}
 
 /* ---- Queues ---- */
 
