@@ -167,7 +167,7 @@ static void a_table_that_takes_longer_to_read_than_the_age_limit_still_serves(vo
 {
     (void)state;
     for (size_t used = 1; used <= 10000; used *= 100) {
-        world_start(1, (struct setup){PLAIN_ROCE, WINE, 10000, .row_time = 250});
+        world_start(1, (struct setup){PLAIN_ROCE, WINE, 10000, .row_time = 700});
         assert_all(call_make(0, 10000, (IBAT_OPTIONS){.TimeoutMs = 60000}), IBAT_REASON_NONE);
         for (int second = -70; second < 20; second++) {
             tally.hits = 0;

@@ -116,11 +116,11 @@ static inline bool link_is_roce(void)
     return world.setup.link >= ROCE_HOOKS && world.setup.link <= PLAIN_ROCE;
 }
 
-/* As the manual has it: three reads of a slow table, and at most a millisecond for each row. */
+/* As the manual has it: three reads of a slow table, at no more than a millisecond a row. */
 static inline uint64_t age_limit(void)
 {
     return later(world.setup.age_limit_ms * MS,
-                 world.setup.peers * sooner(3 * world.setup.row_time, MS));
+                 3 * sooner(world.setup.row_time, MS) * world.setup.peers);
 }
 
 static inline uint64_t confirm_limit(void)

@@ -20,7 +20,8 @@ static bool is_due(const struct resolver *r, enum job_kind kind)
     if (r->running[kind] >= shares[kind])
         return false;
     if (kind == JOB_DATAGRAMS)
-        return !list_is_empty(&r->checks) || (!queue_is_empty(&r->wanted[kind]) && probes_room(r));
+        return !list_is_empty(&r->checks) ||
+               (!queue_is_empty(&r->wanted[kind]) && r->datagrams_left);
     return !queue_is_empty(&r->wanted[kind]);
 }
 

@@ -188,18 +188,12 @@ void probe_check_stale(struct resolver *r, const struct lookup *lookup)
 
 /* The answers to more datagrams than the table has room for would evict each other before they were
  * read. A table that holds more than the usual limit has had it raised. */
-size_t probes_room(const struct resolver *r)
-{
-    uint64_t rows = later(r->copies[0].table.count, r->copies[1].table.count);
-    uint64_t room = later(rows, NEIGHBOUR_LIMIT) / 2;
-
-    return (size_t)(room - sooner(room, r->datagrams));
-}
-
 void probes_note_read(struct resolver *r, uint64_t read_at)
 {
+    uint64_t rows = later(r->copies[0].table.count, r->copies[1].table.count);
+
     if (!r->running[JOB_DATAGRAMS] && read_at >= r->sent_at + ROUND_TRIP_MS * MS)
-        r->datagrams = 0;
+        r->datagrams_left = (size_t)later(rows, NEIGHBOUR_LIMIT) / 2;
 }
 
 static void add_probe(struct job *job, struct list *queue)
@@ -224,7 +218,7 @@ void probes_start_job(struct resolver *r, struct job *job)
         probe_note_sent(r, job->probes->hop, r->now);
         return;
     }
-    for (; job->count < most && !queue_is_empty(queue) && probes_room(r); r->datagrams++)
+    for (; job->count < most && !queue_is_empty(queue) && r->datagrams_left; r->datagrams_left--)
         add_probe(job, queue_front(queue));
     while (job->count < most && !list_is_empty(&r->checks))
         add_probe(job, &r->checks);

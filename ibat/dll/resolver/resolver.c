@@ -32,6 +32,7 @@ struct resolver *resolver_create(struct cache *cache)
     r->least_age_limit = IBAT_DEFAULT_AGE_LIMIT_MS * MS;
     r->confirm_limit = IBAT_DEFAULT_CONFIRM_LIMIT_MS * MS;
     r->default_timeout = IBAT_DEFAULT_DEADLINE_MS * MS;
+    r->datagrams_left = NEIGHBOUR_LIMIT / 2;
     queue_init(&r->ready);
     for (size_t i = 0; i < JOB_KINDS; i++)
         queue_init(&r->wanted[i]);

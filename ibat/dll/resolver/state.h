@@ -85,8 +85,9 @@ struct resolver {
     /* probes.c */
     struct list checks; /* hops with a stale entry, which are due a datagram */
     size_t calls;       /* hops that have a blocking call queued or running */
-    size_t datagrams;   /* whose answers no read has had time to find */
-    uint64_t sent_at;   /* the last of them */
+    size_t
+        datagrams_left; /* to hops with no entry, until a read has had time to find the answers */
+    uint64_t sent_at;   /* the last such datagram */
 
     /* host.c */
     struct host *host;
@@ -118,14 +119,14 @@ struct resolver {
 /* ---- Ages ---- */
 
 /* Three reads of a neighbour table that is slow because it is large, as under Wine. A machine that
- * is merely busy gets little of that, since each row counts for a millisecond at most. */
+ * is merely busy gets little of that, since a read counts for at most 1 ms a row. */
 static inline uint64_t table_allowance(const struct resolver *r)
 {
     uint64_t time = 0;
 
     for (const struct table_copy *copy = r->copies; copy < r->copies + COUNT_OF(r->copies); copy++)
-        time = later(time, sooner(3 * (copy->ended_at - copy->read_at), copy->table.count * MS));
-    return time;
+        time = later(time, sooner(copy->ended_at - copy->read_at, copy->table.count * MS));
+    return 3 * time;
 }
 
 /* A fact's age counts from the start of its read, and it has to last until the next has ended. */
@@ -239,8 +240,6 @@ void probe_note_sent(struct resolver *r, struct hop *hop, uint64_t sent_at);
 /* Has the IP stack check a stale entry that is in use. */
 void probe_check_stale(struct resolver *r, const struct lookup *lookup);
 
-/* How many more datagrams may be sent to hops that have no entry. */
-size_t probes_room(const struct resolver *r);
 void probes_start_job(struct resolver *r, struct job *job);
 void probes_end_job(struct resolver *r, const struct job *job);
 void probes_note_read(struct resolver *r, uint64_t read_at);
