@@ -136,8 +136,8 @@ function notes() {
         printf "- The core's longest stay at DISPATCH_LEVEL, of %d, took %s (aim 50 us).\n",
             fact("lock.spans"), timing("lock")
     if (counts["idle.calls"]) {
-        printf "- A minute after its last lookup, a process makes %s calls and uses %s of processor a second.\n",
-            fact("idle.calls"), time(fact("idle.processor"))
+        printf "- A minute after its last lookup, a process makes %s calls a second.\n",
+            fact("idle.calls")
         upkeep("wine.active", "")
         upkeep("current.active", "*")
         printf "- 100,000 asynchronous requests ran on at most %d threads at once.\n", fact("async.threads")
