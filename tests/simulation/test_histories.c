@@ -443,6 +443,22 @@ static void a_subscriber_that_falls_too_far_behind_is_told_that_everything_chang
 
 /* ---- Work ---- */
 
+/* Each caller's own job names its peer. The round falls due at 1750 ms, and has one slice. */
+static void a_round_of_renewals_does_not_chase_callers_that_meet_new_peers(void **state)
+{
+    (void)state;
+    start(HOOKS, CURRENT, 1000);
+    ASK(0);
+    run_for(1730 * MS);
+    world.jobs[JOB_PEERS] = 0;
+    for (int peer = 1; peer < 1000; peer++) {
+        call_start(peer, 1, (IBAT_OPTIONS){.Flags = IBAT_WANT_PATH}, true);
+        run_for(30);
+    }
+    run_for(100 * MS);
+    assert_int_equal(world.jobs[JOB_PEERS], 1);
+}
+
 static void a_refusal_starts_no_job_where_windows_reports_routes(void **state)
 {
     uint64_t last_job_at;
@@ -527,6 +543,7 @@ int main(void)
         cmocka_unit_test(a_permanent_entry_wins_over_what_the_hooks_hear_and_subscribers_are_told),
         cmocka_unit_test(a_subscriber_hears_of_a_move_whatever_came_before),
         cmocka_unit_test(a_subscriber_that_falls_too_far_behind_is_told_that_everything_changed),
+        cmocka_unit_test(a_round_of_renewals_does_not_chase_callers_that_meet_new_peers),
         cmocka_unit_test(a_refusal_starts_no_job_where_windows_reports_routes),
         cmocka_unit_test(elsewhere_a_new_route_serves_the_very_next_call),
         cmocka_unit_test(rare_histories_keep_their_promises),

@@ -298,7 +298,9 @@ static uint32_t time_left(struct cache_entry *entry, uint32_t now)
 
 bool cache_walk_on(struct cache *cache, struct cache_walk *walk)
 {
-    while (walk->cursor < cache->allocated) {
+    if (!walk->cursor)
+        walk->end = cache->allocated;
+    while (walk->cursor < walk->end) {
         struct cache_entry *entry = entry_at(cache, walk->cursor++);
         uint32_t *used_at = &cache_slab_of(entry)->used_at[cache_place(entry)];
         uint32_t left = time_left(entry, walk->now);

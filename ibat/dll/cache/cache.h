@@ -210,10 +210,10 @@ void cache_expire(struct cache *cache, const IBAT_CHANGE *change);
 /* A walk through the cache for the answers that are due for renewal. */
 struct cache_walk {
     uint32_t now;
-    uint32_t margin; /* an answer is due when it has less time left than this, */
-    uint32_t idle;   /* unless it has not been used for this long */
-    size_t cursor;   /* starts at 0 */
-    bool saw_use;    /* out: some answer is not idle */
+    uint32_t margin;    /* an answer is due when it has less time left than this, */
+    uint32_t idle;      /* unless it has not been used for this long */
+    size_t cursor, end; /* start at 0. Entries that are added later wait for the next walk */
+    bool saw_use;       /* out: some answer is not idle */
     /* Out, of the answer found: */
     struct key key;
     bool has_path;
