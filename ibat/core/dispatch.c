@@ -103,29 +103,21 @@ static enum core_status check_lengths(const struct operation *operation, struct 
     return CORE_OK;
 }
 
-static UNLOCKED bool is_running(void)
-{
-    bool running;
-
-    seam_lock();
-    running = core.running;
-    seam_unlock();
-    return running;
-}
-
 enum core_status core_ioctl(const struct core_call *call, size_t *length)
 {
     struct ioctl ioctl = {.call = call, .out = call->output, .room = call->output_length};
     const struct operation *operation = NULL;
-    enum core_status status = is_running() ? find_operation(call, &operation) : CORE_NOT_RUNNING;
+    enum core_status status;
 
     *length = 0;
-    if (!operation)
-        return status;
-    status = check_lengths(operation, &ioctl);
-    if (status != CORE_OK)
-        return status;
     seam_lock();
+    status = core.running ? find_operation(call, &operation) : CORE_NOT_RUNNING;
+    if (operation)
+        status = check_lengths(operation, &ioctl);
+    if (!operation || status != CORE_OK) {
+        seam_unlock();
+        return status;
+    }
     core.statistics.Ioctls++;
     if (operation->flags & LOCKS_ITSELF) {
         seam_unlock();
