@@ -7,9 +7,8 @@ enum {
 };
 
 static uint64_t wake_at;
-static bool is_thread_coming, is_doorbell_due, has_ip_change;
+static bool is_thread_coming, is_doorbell_due, has_ip_change, has_read_host;
 static unsigned threads;
-static size_t states_read; /* at the last whole reading */
 
 static uint64_t delay(void)
 {
@@ -22,6 +21,14 @@ static void note_weather(void)
 {
     if (!bytes_are_zero(&world.weather, sizeof(world.weather)))
         world.weather_at = later(world.weather_at, world.now);
+}
+
+/* A step that takes more than a millisecond counts as rough weather until it ends. */
+static void machine_step(uint64_t time, event_handler *handler, struct job *job)
+{
+    if (time > MS)
+        world.weather_at = later(world.weather_at, world.now + time);
+    after(time, handler, job, 0);
 }
 
 uint32_t tick_now(void)
@@ -55,7 +62,6 @@ static void end_job(void *subject, int unused)
     (void)unused;
     note("job %d ends with %d", job->kind, job->failure);
     threads -= job->kind != JOB_AWAIT;
-    world.running[job->kind]--;
     loop_enter();
     resolver_end_job(world.resolver, job);
     loop_leave();
@@ -72,9 +78,7 @@ static void return_from(void *subject, int unused)
     (void)unused;
     time += job->kind == JOB_TABLE_V4 ? job->table.count * world.setup.row_time : 0;
     time = may_stick && chance(world.weather.stuck) ? STUCK_MS * MS : time;
-    if (time > MS)
-        world.weather_at = later(world.weather_at, world.now + time);
-    after(time, end_job, job, 0);
+    machine_step(time, end_job, job);
 }
 
 static void read_host(struct job *job)
@@ -86,11 +90,11 @@ static void read_host(struct job *job)
     if (job->host && is_notified_of_all &&
         job->host->snapshot.ports.has_driver == state_now()->has_driver)
         return;
-    if (state_now()->is_held && !states_read) {
+    if (state_now()->is_held && !has_read_host) {
         job->failure = IBAT_REASON_SAVED_DATA_BUSY;
         return;
     }
-    states_read = world.state_count;
+    has_read_host = true;
     job->new_host = host_read();
 }
 
@@ -212,14 +216,11 @@ void loop_start_job(struct job *job)
     world.now = later(world.now, job->started);
     note("job %d starts", job->kind);
     world.jobs[job->kind]++;
-    world.running[job->kind]++;
     world.last_job_at = world.now;
     threads += job->kind != JOB_AWAIT;
     if (threads > MOST_THREADS)
         violation("the pool has %u threads", threads);
-    if (time > MS)
-        world.weather_at = later(world.weather_at, world.now + time);
-    after(time, perform, job, 0);
+    machine_step(time, perform, job);
 }
 
 /* ---- Threads ---- */
@@ -260,14 +261,10 @@ static void serve_doorbell(void *subject, int unused)
 
 void loop_on_changes(void)
 {
-    uint64_t time;
-
     if (is_doorbell_due || loop_is_caught_up() || resolver_is_at_rest(world.resolver))
         return;
-    time = delay();
     is_doorbell_due = true;
-    world.weather_at = time > MS ? later(world.weather_at, world.now + time) : world.weather_at;
-    after(time, serve_doorbell, NULL, 0);
+    machine_step(delay(), serve_doorbell, NULL);
 }
 
 void loop_leave(void)
@@ -278,11 +275,8 @@ void loop_leave(void)
     calls_notify();
     loop_on_changes();
     if (!is_thread_coming && resolver_has_job(world.resolver)) {
-        uint64_t time = delay();
-
         is_thread_coming = true;
-        world.weather_at = time > MS ? later(world.weather_at, world.now + time) : world.weather_at;
-        after(time, take_jobs, NULL, 0);
+        machine_step(delay(), take_jobs, NULL);
     }
     at = resolver_wake_at(world.resolver);
     if (at < wake_at) {
@@ -352,9 +346,8 @@ void world_start(uint64_t seed, struct setup setup)
     world.setup = setup;
     world.resolver = resolver_create(&world.cache);
     wake_at = NEVER;
-    is_thread_coming = is_doorbell_due = has_ip_change = false;
+    is_thread_coming = is_doorbell_due = has_ip_change = has_read_host = false;
     threads = 0;
-    states_read = 0;
     network_reset();
     driver_reset();
     host_reset();

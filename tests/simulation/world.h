@@ -13,7 +13,6 @@
 #define SECOND (1000 * MS)
 
 enum {
-    MOST_PEERS = 20000,
     VERSIONS = 8,
     FAR_HOST = -1,
     MAPPED_PEER = 2, /* where the history has a mapping: to its first version */
@@ -90,7 +89,7 @@ extern struct world {
     uint64_t sa_silent_at, weather_at; /* the last moments at which either was bad */
     struct resolver *resolver;
     struct cache cache;
-    unsigned jobs[JOB_KINDS], running[JOB_KINDS];
+    unsigned jobs[JOB_KINDS];
     uint64_t last_job_at;
 } world;
 
