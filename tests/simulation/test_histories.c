@@ -182,6 +182,17 @@ static void a_table_that_takes_longer_to_read_than_the_age_limit_still_serves(vo
     }
 }
 
+static void a_small_table_that_is_slow_to_read_leaves_the_age_limit_as_set(void **state)
+{
+    (void)state;
+    world_start(1, (struct setup){PLAIN_ROCE, WINE, 100, .age_limit_ms = 30});
+    world_set_weather((struct weather){.table_time = 50 * MS});
+    assert_all(call_make(0, 100, (IBAT_OPTIONS){0}), IBAT_REASON_NONE);
+    peer_move(0, true);
+    run_for(31 * MS);
+    assert_int_equal(version_of(ASK(0)), 1);
+}
+
 static void a_call_to_windows_that_fails_is_tried_again(void **state)
 {
     (void)state;
@@ -527,6 +538,7 @@ int main(void)
         cmocka_unit_test(a_deadline_holds_while_tables_are_slow),
         cmocka_unit_test(time_spent_reading_is_not_the_silence_of_a_peer),
         cmocka_unit_test(a_table_that_takes_longer_to_read_than_the_age_limit_still_serves),
+        cmocka_unit_test(a_small_table_that_is_slow_to_read_leaves_the_age_limit_as_set),
         cmocka_unit_test(a_call_to_windows_that_fails_is_tried_again),
         cmocka_unit_test(a_new_process_waits_for_saved_data_that_is_held),
         cmocka_unit_test(a_driver_that_stops_is_missing_and_nothing_else),

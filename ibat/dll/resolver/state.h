@@ -119,13 +119,15 @@ struct resolver {
 /* ---- Ages ---- */
 
 /* Three reads of a neighbour table that is slow because it is large, as under Wine. A machine that
- * is merely busy gets little of that, since a read counts for at most 1 ms a row. */
+ * is merely busy gets little of that: a read counts for at most 1 ms a row, and not at all for a
+ * table of the usual size. */
 static inline uint64_t table_allowance(const struct resolver *r)
 {
     uint64_t time = 0;
 
     for (const struct table_copy *copy = r->copies; copy < r->copies + COUNT_OF(r->copies); copy++)
-        time = later(time, sooner(copy->ended_at - copy->read_at, copy->table.count * MS));
+        if (copy->table.count > NEIGHBOUR_LIMIT)
+            time = later(time, sooner(copy->ended_at - copy->read_at, copy->table.count * MS));
     return 3 * time;
 }
 
